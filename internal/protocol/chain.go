@@ -1,0 +1,98 @@
+package protocol
+
+import "github.com/airdress/airdress/internal/fault"
+
+// Record is an item as the operator placed it in a log.
+type Record struct {
+	_   struct{} `cbor:",toarray"`
+	Seq uint64
+	// Previous is the hash of the record before, so a log can be checked from any known point.
+	Previous Hash
+	// At is the operator's time. It never falls within a log.
+	At   Time
+	Item Item
+}
+
+// RecordHash returns the chain's hash after an encoded record.
+func RecordHash(record []byte) Hash { return Sum("record", record) }
+
+// Chain is what must be remembered of a log to check its next record. The
+// operator and every reader keep one, by the same rules.
+type Chain struct {
+	Head Head `cbor:"1,keyasint"`
+	At   Time `cbor:"2,keyasint"`
+	// Epoch is the newest that an item of this log was sealed in.
+	Epoch Epoch `cbor:"3,keyasint"`
+	// Writers holds each device's last item that counted.
+	Writers map[ID]Mark `cbor:"4,keyasint,omitempty"`
+}
+
+// Mark is a device's counter, and where in the log the item that bore it stands.
+type Mark struct {
+	_       struct{} `cbor:",toarray"`
+	Counter uint64
+	Seq     uint64
+}
+
+// Next returns the record that puts item at the end of the log.
+func (c *Chain) Next(item Item, now Time) Record {
+	return Record{Seq: c.Head.Seq + 1, Previous: c.Head.Hash, At: max(now, c.At), Item: item}
+}
+
+// Continues reports whether record is the next one.
+func (c *Chain) Continues(record *Record) bool {
+	return record.Seq == c.Head.Seq+1 && record.Previous == c.Head.Hash && record.At >= c.At
+}
+
+// Advance moves the head to a record, given also as it was encoded.
+func (c *Chain) Advance(record *Record, encoded []byte) {
+	c.Head, c.At = Head{Seq: record.Seq, Hash: RecordHash(encoded)}, record.At
+}
+
+// Fresh refuses an item that is replayed, out of its writer's order, or sealed
+// in an older epoch than one before it.
+func (c *Chain) Fresh(h *Header) error {
+	if last, wrote := c.Writers[h.Device]; wrote && h.Counter <= last.Counter {
+		return fault.New(fault.CounterStale, "the log already holds this item, or a later one from its device")
+	}
+	if h.Epoch.Compare(c.Epoch) < 0 {
+		return fault.New(fault.EpochStale, "the item is sealed under keys that have been replaced")
+	}
+	return nil
+}
+
+// Count notes that the item at the head was accepted.
+func (c *Chain) Count(h *Header) {
+	c.Epoch = h.Epoch
+	if h.Device == (ID{}) {
+		return
+	}
+	if c.Writers == nil {
+		c.Writers = map[ID]Mark{}
+	}
+	c.Writers[h.Device] = Mark{Counter: h.Counter, Seq: c.Head.Seq}
+}
+
+// Fits reports whether the item's kind belongs in its log.
+func (h *Header) Fits() bool {
+	conversation := h.Log.Kind() == ConversationKind
+	switch h.Kind {
+	case KindEntry:
+		return h.Log == RosterLog
+	case KindCommit, KindRejoin:
+		return conversation || h.Log == BusGroupLog
+	case KindUnassign, KindChat:
+		return conversation
+	case KindSealed:
+		return h.Log.Kind() == TopicKind
+	}
+	return false
+}
+
+// GroupLog returns the log of the group whose keys protect the items of log.
+func GroupLog(log LogID) LogID {
+	if log.Kind() == TopicKind {
+		return BusGroupLog
+	}
+	return log
+}

@@ -1,0 +1,37 @@
+package protocol
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/airdress/airdress/internal/fault"
+)
+
+// CleanLabel returns a name that a person typed, with its white space made regular.
+func CleanLabel(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// CheckLabel accepts one short line with nothing in it that steers a display.
+func CheckLabel(what, label string) error {
+	steers := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
+	switch {
+	case label == "":
+		return fault.New(fault.Invalid, "%s is empty", what)
+	case len(label) > MaxLabel:
+		return fault.New(fault.Invalid, "%s is %d bytes long, and the limit is %d", what, len(label), MaxLabel)
+	case !utf8.ValidString(label) || strings.ContainsFunc(label, steers):
+		return fault.New(fault.Invalid, "%s holds control characters or is not UTF-8", what)
+	}
+	return nil
+}
+
+// CheckContent accepts the text of a message.
+func CheckContent(what, text string) error {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return fault.New(fault.Invalid, "%s is empty", what)
+	case !utf8.ValidString(text):
+		return fault.New(fault.Invalid, "%s is not UTF-8 text", what)
+	}
+	return CheckSize(what, len(text), MaxContent)
+}

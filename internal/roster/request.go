@@ -1,0 +1,123 @@
+package roster
+
+import (
+	"crypto/ed25519"
+	"slices"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+)
+
+// RequestKind says what a phone is asked for.
+type RequestKind string
+
+// The kinds of request.
+const (
+	// Join asks to admit the device on Card, which signs it.
+	Join RequestKind = "join"
+	// Renewal asks for a new term for Device, which signs it.
+	Renewal RequestKind = "renewal"
+	// Assignment asks to add Device to Conversation. Any sign-in may ask.
+	Assignment RequestKind = "assignment"
+)
+
+// Request is something that only a phone can grant.
+type Request struct {
+	Kind RequestKind `cbor:"1,keyasint"`
+	// Nonce makes each request's code its own.
+	Nonce   protocol.ID   `cbor:"2,keyasint"`
+	Expires protocol.Time `cbor:"3,keyasint"`
+	Device  protocol.ID   `cbor:"4,keyasint"`
+	Card    *Card         `cbor:"5,keyasint,omitempty"`
+	// KeyPackage lets the phone add a joining device to the bus as it approves.
+	KeyPackage   []byte         `cbor:"6,keyasint,omitempty"`
+	Conversation protocol.LogID `cbor:"7,keyasint,omitzero"`
+
+	// Code is computed from the bytes that were sent, and never taken from them.
+	Code protocol.Code `cbor:"-"`
+}
+
+// NewAssignment returns a request to add an agent to a conversation.
+func NewAssignment(conversation protocol.LogID, device protocol.ID, now protocol.Time) protocol.SignedRequest {
+	return protocol.SignedRequest{Body: protocol.Encode(Request{
+		Kind: Assignment, Nonce: protocol.NewID(now), Expires: now.Add(protocol.RequestLife),
+		Device: device, Conversation: conversation,
+	})}
+}
+
+func requestStatement(airdress protocol.Hash, body []byte) []byte {
+	return protocol.Statement("request", slices.Concat(airdress[:], body))
+}
+
+// Sign encodes a request that a device makes for itself.
+func (q Request) Sign(airdress protocol.Hash, key ed25519.PrivateKey) protocol.SignedRequest {
+	body := protocol.Encode(q)
+	return protocol.SignedRequest{Body: body, Signature: ed25519.Sign(key, requestStatement(airdress, body))}
+}
+
+// OpenRequest decodes a request and checks its form and its signature. Whether
+// it can still be granted is for Grantable to say.
+func (r *Roster) OpenRequest(signed protocol.SignedRequest) (*Request, error) {
+	if err := protocol.CheckSize("the request", len(signed.Body)+len(signed.Signature), protocol.MaxRequest); err != nil {
+		return nil, err
+	}
+	q, err := protocol.Decode[Request](signed.Body)
+	if err != nil {
+		return nil, refuse("a request is malformed: %v", err)
+	}
+	q.Code = protocol.RequestCode(r.airdress, signed.Body)
+
+	if q.Kind != Join {
+		device := r.devices[q.Device]
+		if device == nil {
+			return nil, NotApproved.Err()
+		}
+		q.Card = &device.Card
+	}
+	if err := q.Card.Check(); err != nil {
+		return nil, err
+	}
+	if q.Card.Role != Agent || q.Card.ID() != q.Device {
+		return nil, fault.New(fault.Refused, "a request must concern an agent device")
+	}
+	switch q.Kind {
+	case Join, Renewal:
+		if !ed25519.Verify(q.Card.Key, requestStatement(r.airdress, signed.Body), signed.Signature) {
+			return nil, refuse("a request is not signed by its device")
+		}
+	case Assignment:
+		if q.Conversation.Kind() != protocol.ConversationKind {
+			return nil, refuse("an assignment names no conversation")
+		}
+	default:
+		return nil, fault.New(fault.VersionMismatch, "a request is of the unknown kind %.40q", q.Kind)
+	}
+	return &q, nil
+}
+
+// Grantable refuses a request that has run out, or whose device's standing rules it out.
+func (r *Roster) Grantable(q *Request, now protocol.Time) error {
+	standing := r.Standing(q.Device, now)
+	switch {
+	case now >= q.Expires:
+		return Closed(q.Code, protocol.Lapsed)
+	case q.Expires > now.Add(protocol.RequestLife+protocol.MaxClockSkew):
+		return fault.New(fault.Invalid, "a request may wait for at most %v", protocol.RequestLife)
+	case q.Kind == Join && standing == NotApproved, q.Kind == Renewal && standing == Expired:
+		return nil
+	case q.Kind == Join && standing != Revoked:
+		return fault.New(fault.Refused, "the device is in the roster already")
+	case !standing.Good():
+		return fault.New(fault.Refused, "%q is %s", q.Card.Label, standing).
+			WithHint("run `airdress-agent device status` on that machine")
+	}
+	return nil
+}
+
+// Closed returns the fault for answering a request that is no longer open.
+func Closed(code protocol.Code, state protocol.RequestState) error {
+	if state == protocol.Lapsed {
+		return fault.New(fault.AnswerConflict, "request %s has expired", code)
+	}
+	return fault.New(fault.AnswerConflict, "request %s was already %s", code, state)
+}

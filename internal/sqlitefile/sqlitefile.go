@@ -1,0 +1,145 @@
+// Package sqlitefile opens SQLite databases the one way that the operator and
+// the vault both need, and runs prepared statements on them.
+package sqlitefile
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+
+	_ "modernc.org/sqlite" // the driver, without cgo
+)
+
+// Open opens or creates a database that only this user can read. It has a
+// write-ahead log, and a commit returns only after fsync unless the caller's
+// pragmas say otherwise.
+func Open(path string, pragmas ...string) (*sql.DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	// Closing any descriptor drops this process's locks on a file, so only a new one is touched.
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+		_ = file.Close()
+	} else if !errors.Is(err, os.ErrExist) {
+		return nil, err
+	}
+	always := []string{"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)"}
+	query := url.Values{"_pragma": append(always, pragmas...)}
+	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
+}
+
+// Preparer is a pool or one connection.
+type Preparer interface {
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+}
+
+// Statements runs SQL, preparing each text once. It is safe for concurrent use.
+type Statements struct {
+	on       Preparer
+	prepared sync.Map
+}
+
+// On returns Statements that run on a pool or a connection.
+func On(preparer Preparer) *Statements { return &Statements{on: preparer} }
+
+func (s *Statements) statement(query string) (*sql.Stmt, error) {
+	if known, ok := s.prepared.Load(query); ok {
+		return known.(*sql.Stmt), nil
+	}
+	statement, err := s.on.PrepareContext(context.Background(), query)
+	if err != nil {
+		return nil, err
+	}
+	if earlier, raced := s.prepared.LoadOrStore(query, statement); raced {
+		return earlier.(*sql.Stmt), statement.Close()
+	}
+	return statement, nil
+}
+
+// Change runs a statement and returns how many rows it changed.
+func (s *Statements) Change(query string, args ...any) (int64, error) {
+	statement, err := s.statement(query) //nolint:sqlclosecheck // kept until Close
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.Exec(args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+// Exec runs a statement.
+func (s *Statements) Exec(query string, args ...any) error {
+	_, err := s.Change(query, args...)
+	return err
+}
+
+// Transact runs work between BEGIN and COMMIT, and rolls back if either fails.
+// The Statements must be on one connection.
+func (s *Statements) Transact(work func() error) error {
+	if err := s.Exec("BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
+	err := work()
+	if err == nil {
+		err = s.Exec("COMMIT")
+	}
+	if err != nil {
+		_ = s.Exec("ROLLBACK") // fails only if SQLite has rolled back by itself
+	}
+	return err
+}
+
+// Close releases the prepared statements.
+func (s *Statements) Close() (err error) {
+	for _, statement := range s.prepared.Range {
+		err = errors.Join(err, statement.(*sql.Stmt).Close())
+	}
+	return err
+}
+
+// All returns a query's rows. columns says where in a T each column goes.
+func All[T any](s *Statements, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	statement, err := s.statement(query) //nolint:sqlclosecheck // kept until Close
+	if err != nil {
+		return nil, err
+	}
+	rows, err := statement.Query(args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var row T
+		if err := rows.Scan(columns(&row)...); err != nil {
+			return nil, err
+		}
+		all = append(all, row)
+	}
+	return all, rows.Err()
+}
+
+// First returns a query's first row, or nil.
+func First[T any](s *Statements, columns func(*T) []any, query string, args ...any) (*T, error) {
+	all, err := All(s, columns, query, args...)
+	if len(all) == 0 {
+		return nil, err
+	}
+	return &all[0], err
+}
+
+// Value returns the one column of a query's first row, or its zero value.
+func Value[T any](s *Statements, query string, args ...any) (value T, err error) {
+	first, err := First(s, func(v *T) []any { return []any{v} }, query, args...)
+	if first != nil {
+		value = *first
+	}
+	return value, err
+}

@@ -1,0 +1,166 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/operator/store"
+)
+
+// append checks the signatures here, off the sequencer, and the preconditions in turn.
+func (c *connection) append(items []protocol.Item) step {
+	if len(items) > protocol.MaxBatch {
+		return refuse(fault.New(fault.TooLarge, "one append takes at most %d items", protocol.MaxBatch))
+	}
+	headers, flaws := make([]*protocol.Header, len(items)), make([]error, len(items))
+	for i := range items {
+		headers[i], flaws[i] = c.verify(&items[i])
+	}
+	return c.inTurn(goodDevice, func(in call) (any, error) {
+		verdicts := make([]protocol.Verdict, len(items))
+		for i, err := range flaws {
+			if err == nil {
+				verdicts[i].Seq, err = in.append(headers[i], items[i])
+			}
+			if verdicts[i].Fault, err = refusal(err); err != nil {
+				return nil, err
+			}
+		}
+		return verdicts, nil
+	})
+}
+
+func (c *connection) verify(item *protocol.Item) (*protocol.Header, error) {
+	h, err := item.Open()
+	if err != nil {
+		return nil, err
+	}
+	if !c.caller.isDevice() || h.Airdress != c.caller.airdress || h.Device != c.caller.device || !h.Fits() {
+		return nil, fault.New(fault.Unverified, "the item is not this device's, or does not belong in its log")
+	}
+	if err := protocol.CheckSize("the item", len(item.Header)+len(item.Body), h.Kind.MaxSize()); err != nil {
+		return nil, err
+	}
+	return h, c.verifier.Verify(c.caller.key, item)
+}
+
+// append returns where the item stands in its log. A repeat gets the first
+// answer whatever has changed since; a refusal is not remembered.
+func (s *space) append(h *protocol.Header, item protocol.Item) (uint64, error) {
+	log, err := s.log(h.Log)
+	if err != nil {
+		return 0, err
+	}
+	effects, err := s.decide(log, h, item)
+	refused, err := refusal(err)
+	if err != nil {
+		return 0, err
+	}
+	if refused == nil {
+		seq := log.Chain.Head.Seq + 1
+		if first, err := s.q.Remember(s.Key, h.ID, store.Accepted{Digest: h.Digest, Seq: seq}, s.now); err != nil {
+			return 0, err
+		} else if first {
+			if err := s.place(log, h, item); err != nil {
+				return 0, err
+			}
+			return seq, effects()
+		}
+	}
+	switch earlier, err := s.q.Recall(s.Key, h.ID); {
+	case err != nil:
+		return 0, err
+	case earlier == nil:
+		return 0, refused
+	case earlier.Digest != h.Digest:
+		return 0, fault.New(fault.IdempotencyConflict, "that idempotency key was used before, for other content")
+	default:
+		return earlier.Seq, nil
+	}
+}
+
+// place puts an item at the end of its log.
+func (s *space) place(log *openLog, h *protocol.Header, item protocol.Item) error {
+	record := log.Chain.Next(item, s.now)
+	encoded := protocol.Encode(record)
+	if log.Row == 0 {
+		if err := s.q.SaveLog(s.Key, log.Log); err != nil {
+			return err
+		}
+	}
+	log.Chain.Advance(&record, encoded)
+	log.Chain.Count(h)
+	log.added = append(log.added, encoded)
+	return nil
+}
+
+// decide checks an item's preconditions and changes nothing. It returns what
+// else must happen once the item is placed.
+func (s *space) decide(log *openLog, h *protocol.Header, item protocol.Item) (effects func() error, err error) {
+	if h.Roster != s.roster.Head() {
+		return nil, fault.New(fault.RosterStale, "the roster has changed")
+	}
+	if err := s.Off.Require(s.featuresFor(h)...); err != nil {
+		return nil, err
+	}
+	if err := log.Chain.Fresh(h); err != nil {
+		return nil, err
+	}
+	if h.Kind == protocol.KindEntry {
+		return s.decideEntry(h, &item)
+	}
+	if log.Row == 0 {
+		if count, err := s.q.CountLogs(s.Key); err != nil {
+			return nil, err
+		} else if count >= protocol.MaxLogs {
+			return nil, fault.New(fault.LimitReached, "the airdress has its limit of %d topics and conversations", protocol.MaxLogs)
+		}
+	}
+
+	record := log.Chain.Next(item, s.now)
+	if !h.Attested() {
+		if _, err := s.roster.Author(h, &record); err != nil {
+			return nil, err
+		}
+	}
+	groupLog, err := s.log(protocol.GroupLog(h.Log))
+	if err != nil {
+		return nil, err
+	}
+	before := groupLog.Group
+	after, err := before.Next(s.roster, h, record.At)
+	if err != nil {
+		return nil, err
+	}
+	grant, err := s.granting(h, func(r *store.Request) bool {
+		return h.Kind == protocol.KindCommit && r.Kind == roster.Assignment && r.Conversation == h.Log && slices.Contains(h.Added, r.Device)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return func() error {
+		groupLog.Group = after
+		if err := s.reseat(h, record.Seq, before, after); err != nil {
+			return err
+		}
+		return grant()
+	}, nil
+}
+
+// featuresFor returns the switches that an item needs. Taking a device out never needs one.
+func (s *space) featuresFor(h *protocol.Header) (features []protocol.Feature) {
+	switch {
+	case h.Kind == protocol.KindSealed:
+		features = append(features, protocol.AgentBus)
+	case h.Kind == protocol.KindChat, h.Log.Kind() == protocol.ConversationKind && (len(h.Added) > 0 || h.Epoch == protocol.Epoch{}):
+		features = append(features, protocol.AgentChat)
+	case h.Kind != protocol.KindEntry || h.Answers == protocol.Code{}:
+		return nil
+	}
+	if h.Kind == protocol.KindEntry || !s.roster.IsPhone(h.Device) {
+		features = append(features, protocol.AgentDevices)
+	}
+	return features
+}

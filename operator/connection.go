@@ -1,0 +1,137 @@
+package operator
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+)
+
+const (
+	helloTimeout = 10 * time.Second
+	silenceLimit = 3 * protocol.Heartbeat
+	// inFlightBytes bounds the calls of one connection that are read but not yet answered.
+	inFlightBytes = 2 * protocol.MaxFrame
+)
+
+// caller is who a connection has shown itself to be.
+type caller struct {
+	airdress protocol.Hash
+	token    protocol.Hash
+	device   protocol.ID
+	key      ed25519.PublicKey
+	run      uint64
+}
+
+func (c caller) isDevice() bool { return c.key != nil }
+
+// connection is one client's WebSocket. Its reader checks signatures and queues
+// calls for the sequencer; its feed writes.
+type connection struct {
+	operator  *Operator
+	socket    *websocket.Conn
+	challenge protocol.Challenge
+	feed      *feed
+	inFlight  *semaphore.Weighted
+	verifier  protocol.Verifier
+
+	life context.Context
+	drop context.CancelFunc
+
+	// caller is set once, by the reader, before the first job that uses it.
+	caller caller
+	// admitted is closed once the sequencer has accepted the hello.
+	admitted chan struct{}
+}
+
+func (o *Operator) accept(w http.ResponseWriter, r *http.Request) {
+	if !o.enter() {
+		http.Error(w, "the operator is stopping", http.StatusServiceUnavailable)
+		return
+	}
+	defer o.running.Done()
+	socket, err := websocket.Accept(w, r, nil)
+	if err != nil {
+		return // Accept has answered
+	}
+	c := &connection{
+		operator: o, socket: socket, inFlight: semaphore.NewWeighted(inFlightBytes), admitted: make(chan struct{}),
+		challenge: protocol.Challenge{Version: protocol.Version, Now: protocol.At(o.now())},
+	}
+	rand.Read(c.challenge.Nonce[:])
+	c.life, c.drop = context.WithCancel(o.life)
+	c.feed = newFeed(c)
+
+	var parts sync.WaitGroup
+	for _, part := range []func() error{c.read, c.feed.run} {
+		parts.Go(func() {
+			defer c.drop()
+			o.log.Debug("a connection ends", "reason", part())
+		})
+	}
+	<-c.life.Done()
+	_ = socket.CloseNow()
+	parts.Wait()
+}
+
+func (c *connection) write(frame []byte) error {
+	return c.socket.Write(context.Background(), websocket.MessageBinary, frame)
+}
+
+func (c *connection) read() error {
+	c.socket.SetReadLimit(protocol.MaxHello)
+	silence := time.AfterFunc(helloTimeout, c.drop)
+	defer silence.Stop()
+	for greeted := false; ; {
+		_, frame, err := c.socket.Read(context.Background())
+		if err != nil {
+			return err
+		}
+		call, err := protocol.Decode[protocol.Call](frame)
+		if err != nil {
+			return err
+		}
+		weight := int64(max(len(frame), inFlightBytes/protocol.MaxCallsInFlight))
+		if err := c.inFlight.Acquire(c.life, weight); err != nil {
+			return err
+		}
+		select {
+		case c.operator.jobs <- job{from: c, number: call.Number, weight: weight, step: c.prepare(call, greeted)}:
+		case <-c.life.Done():
+			return c.life.Err()
+		}
+		if !greeted {
+			// A stranger gets one call, and helloTimeout to read the answer.
+			select {
+			case <-c.admitted:
+			case <-c.life.Done():
+				return c.life.Err()
+			}
+			greeted = true
+			c.socket.SetReadLimit(protocol.MaxFrame)
+		}
+		silence.Reset(silenceLimit)
+	}
+}
+
+// prepare does the part of a call that needs no database, and returns the rest.
+func (c *connection) prepare(call protocol.Call, greeted bool) step {
+	ops := openingOps
+	if greeted {
+		ops = admittedOps
+	}
+	if op, known := ops[call.Op]; known {
+		return op(c, call.Arguments)
+	}
+	return refuse(fault.New(fault.VersionMismatch, "the operator takes no %.40q call at this point", call.Op))
+}
+
+func refuse(err error) step { return func(*turn) (any, error) { return nil, err } }

@@ -1,0 +1,111 @@
+// Package operator is the server: it orders, stores and relays the logs of many
+// airdresses, and can read none of what they seal.
+package operator
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/statefile"
+	"github.com/airdress/airdress/operator/store"
+)
+
+// Config says where an operator keeps its data, and what it runs with.
+type Config struct {
+	DataDir string
+	Log     *slog.Logger
+	Now     func() time.Time
+}
+
+// Operator is a running operator. It is an http.Handler.
+type Operator struct {
+	Admin
+	log  *slog.Logger
+	lock *flock.Flock
+
+	jobs chan job
+	// rooms belongs to the sequencer's goroutine.
+	rooms map[protocol.Hash]*room
+
+	life context.Context
+	stop context.CancelFunc
+
+	mu      sync.Mutex // orders running.Add before Close's Wait
+	running sync.WaitGroup
+}
+
+// Open starts an operator on a data folder that no other is serving.
+func Open(ctx context.Context, config Config) (*Operator, error) {
+	if err := statefile.PrivateDir(config.DataDir); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(config.DataDir, "operator.lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fault.New(fault.Refused, "another operator is already serving %s", config.DataDir).
+			WithHint("use the one that is running, or stop it first")
+	}
+	db, err := store.Open(ctx, config.DataDir)
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	o := &Operator{
+		Admin: Admin{store: db, now: config.Now}, log: config.Log, lock: lock,
+		jobs: make(chan job, maxJobsAtOnce), rooms: map[protocol.Hash]*room{},
+	}
+	o.life, o.stop = context.WithCancel(context.Background())
+	o.running.Go(o.sequence)
+	o.running.Go(o.sweep)
+	return o, nil
+}
+
+// Close drops every connection, waits for the work in hand and closes the database.
+func (o *Operator) Close() error {
+	o.mu.Lock()
+	o.stop()
+	o.mu.Unlock()
+	o.running.Wait()
+	return errors.Join(o.Admin.Close(), o.lock.Close())
+}
+
+// enter counts a connection as running, unless the operator is closing.
+func (o *Operator) enter() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.life.Err() != nil {
+		return false
+	}
+	o.running.Add(1)
+	return true
+}
+
+func (o *Operator) sweep() {
+	for {
+		more := false
+		err := o.store.Update(func(q store.Queries) (err error) {
+			more, err = q.Sweep(protocol.At(o.now()))
+			return err
+		})
+		if err != nil {
+			o.log.Error("sweeping the database failed", "error", err)
+		}
+		pause := time.Hour
+		if more {
+			pause = time.Millisecond
+		}
+		select {
+		case <-o.life.Done():
+			return
+		case <-time.After(pause):
+		}
+	}
+}

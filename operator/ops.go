@@ -1,0 +1,122 @@
+package operator
+
+import (
+	"maps"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+)
+
+// opTable maps a call's name to what prepares it.
+type opTable map[string]func(c *connection, arguments protocol.Raw) step
+
+var openingOps = join(
+	prepared(protocol.OpHello, (*connection).hello),
+	prepared(protocol.OpCreate, (*connection).create),
+	prepared(protocol.OpSignIn, (*connection).signIn),
+)
+
+var admittedOps = join(
+	guarded(protocol.OpSync, anyoneKnown, func(c call, _ protocol.None) (protocol.Status, error) { return c.status(), nil }),
+	guarded(protocol.OpFollow, anyoneKnown, call.follow),
+	guarded(protocol.OpOnline, anySignIn, call.online),
+	guarded(protocol.OpAsk, anySignIn, call.ask),
+	guarded(protocol.OpRequests, anySignIn, call.requests),
+	guarded(protocol.OpWithdraw, anySignIn, call.withdraw),
+	guarded(protocol.OpAssignments, anySignIn, call.assignments),
+	guarded(protocol.OpUnassign, anySignIn, call.unassign),
+	guarded(protocol.OpSignOut, anySignIn, call.signOut),
+	prepared(protocol.OpAppend, (*connection).append),
+	guarded(protocol.OpStock, goodDevice, call.stock),
+	guarded(protocol.OpOfferSignIn, goodPhone, call.offerSignIn),
+	guarded(protocol.OpDecline, goodPhone, call.decline),
+	guarded(protocol.OpTakeKeyPackage, goodPhone, call.takeKeyPackage),
+	guarded(protocol.OpHalt, goodPhone, call.halt),
+)
+
+func join(tables ...opTable) opTable {
+	all := opTable{}
+	for _, table := range tables {
+		maps.Copy(all, table)
+	}
+	return all
+}
+
+// prepared is a call that has work to do on its connection's goroutine first.
+func prepared[A, R any](op protocol.Op[A, R], prepare func(*connection, A) step) opTable {
+	return opTable{string(op): func(c *connection, encoded protocol.Raw) step {
+		arguments, err := protocol.Decode[A](encoded)
+		if err != nil {
+			return refuse(fault.New(fault.Invalid, "the arguments of %s are malformed: %v", op, err))
+		}
+		return prepare(c, arguments)
+	}}
+}
+
+// guarded is a call that runs in its turn, if its caller passes a guard then.
+func guarded[A, R any](op protocol.Op[A, R], guard func(call) error, run func(call, A) (R, error)) opTable {
+	return prepared(op, func(c *connection, arguments A) step {
+		return c.inTurn(guard, func(in call) (any, error) { return run(in, arguments) })
+	})
+}
+
+// call is a connection's call, in its airdress and its turn.
+type call struct {
+	*space
+	caller
+	from *connection
+}
+
+func (c *connection) inTurn(guard func(call) error, run func(call) (any, error)) step {
+	return func(t *turn) (any, error) {
+		s, err := t.space(c.caller.airdress)
+		if err != nil {
+			return nil, err
+		}
+		in := call{space: s, caller: c.caller, from: c}
+		if err := guard(in); err != nil {
+			return nil, err
+		}
+		return run(in)
+	}
+}
+
+func (c call) standing() roster.Standing { return c.access().standing(c.device, c.now) }
+
+// anyoneKnown lets in even a revoked device, so that it can read its own revocation.
+func anyoneKnown(c call) error {
+	if c.standing() != roster.NotApproved {
+		return nil
+	}
+	return anySignIn(c)
+}
+
+// anySignIn counts an expired device as a sign-in, so that it can ask for renewal.
+func anySignIn(c call) error {
+	switch standing := c.standing(); standing {
+	case roster.Revoked:
+		return standing.Err()
+	case roster.NotApproved:
+		if valid, err := c.q.SignedIn(c.Key, c.token); err != nil || valid {
+			return err
+		}
+		return fault.New(fault.NotSignedIn, "the operator does not know this sign-in, or has ended it")
+	default:
+		return nil
+	}
+}
+
+func goodDevice(c call) error {
+	if err := anySignIn(c); err != nil {
+		return err
+	}
+	return c.standing().Err()
+}
+
+func goodPhone(c call) error {
+	if err := goodDevice(c); err != nil || c.roster.IsPhone(c.device) {
+		return err
+	}
+	return fault.New(fault.Refused, "only a phone may do that")
+}

@@ -1,0 +1,91 @@
+package operator
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+)
+
+// access is who may use an airdress.
+type access struct {
+	roster *roster.Roster
+	halted []protocol.ID
+}
+
+func (a access) standing(device protocol.ID, now protocol.Time) roster.Standing {
+	if slices.Contains(a.halted, device) {
+		return roster.Revoked
+	}
+	return a.roster.Standing(device, now)
+}
+
+// room is the connections of one airdress.
+type room struct {
+	mu          sync.Mutex // guards the fields below
+	committed   access
+	connections map[*connection]struct{}
+}
+
+func newRoom(root protocol.Hash) *room {
+	return &room{committed: access{roster: roster.New(root)}, connections: map[*connection]struct{}{}}
+}
+
+func (r *room) access() access {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.committed
+}
+
+// join adds a connection, and drops any earlier one of its device.
+func (r *room) join(c *connection) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for other := range r.connections {
+		if c.caller.isDevice() && other.caller.device == c.caller.device {
+			other.drop()
+		}
+	}
+	r.connections[c] = struct{}{}
+}
+
+func (r *room) leave(c *connection) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.connections, c)
+}
+
+func (r *room) dropAll() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for c := range r.connections {
+		c.drop()
+	}
+}
+
+// online returns the run of each connected device.
+func (r *room) online() map[protocol.ID]uint64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	runs := map[protocol.ID]uint64{}
+	for c := range r.connections {
+		if c.caller.isDevice() && c.life.Err() == nil {
+			runs[c.caller.device] = c.caller.run
+		}
+	}
+	return runs
+}
+
+// publish never waits for a reader.
+func (r *room) publish(committed access, runs []*freshRun, requestsChanged bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.committed = committed
+	if len(runs) == 0 && !requestsChanged {
+		return
+	}
+	for c := range r.connections {
+		c.feed.offer(runs, requestsChanged)
+	}
+}

@@ -1,0 +1,109 @@
+package operator
+
+import (
+	"errors"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/operator/store"
+)
+
+// maxJobsAtOnce bounds one transaction, and the queue in front of it.
+const maxJobsAtOnce = 256
+
+// step is the part of a call that needs the database. It either refuses with a
+// fault before it has changed anything, or succeeds. Any other error undoes the
+// whole transaction.
+type step func(*turn) (result any, err error)
+
+// job is a call that waits for its turn.
+type job struct {
+	from   *connection
+	number uint64
+	weight int64
+	step   step
+}
+
+// turn is one transaction, shared by every job that was waiting when it began.
+type turn struct {
+	operator *Operator
+	q        store.Queries
+	now      protocol.Time
+	spaces   map[protocol.Hash]*space
+}
+
+// sequence is the group commit: it runs all waiting jobs in one transaction,
+// and only after its fsync fans the records out and then answers.
+func (o *Operator) sequence() {
+	for {
+		var batch []job
+		select {
+		case <-o.life.Done():
+			return
+		case first := <-o.jobs:
+			batch = append(batch, first)
+		}
+		for len(batch) < maxJobsAtOnce && len(o.jobs) > 0 {
+			batch = append(batch, <-o.jobs)
+		}
+		o.run(batch)
+	}
+}
+
+func (o *Operator) run(batch []job) {
+	t := &turn{operator: o, spaces: map[protocol.Hash]*space{}}
+	replies := make([]protocol.Frame, len(batch))
+	err := o.store.Update(func(q store.Queries) (err error) {
+		t.q, t.now = q, protocol.At(o.now())
+		for i, job := range batch {
+			if replies[i], err = t.answer(job); err != nil {
+				return err
+			}
+		}
+		for _, s := range t.spaces {
+			if err := s.save(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		// The transaction may be on disk all the same. Everyone it concerns
+		// dials again, reads the truth and repeats what is missing.
+		o.log.Error("a transaction failed", "error", err)
+		for _, job := range batch {
+			job.from.drop()
+		}
+		for _, s := range t.spaces {
+			s.room.dropAll()
+		}
+		return
+	}
+	for _, s := range t.spaces {
+		s.publish()
+	}
+	for i, job := range batch {
+		job.from.feed.reply(replies[i], job.weight)
+	}
+}
+
+func (t *turn) answer(job job) (protocol.Frame, error) {
+	reply := protocol.Frame{Number: job.number}
+	if job.from.life.Err() != nil {
+		// Nothing from a dropped connection may land after its successor has caught up.
+		return reply, nil
+	}
+	result, err := job.step(t)
+	if reply.Fault, err = refusal(err); err == nil && reply.Fault == nil {
+		reply.Result = protocol.Encode(result)
+	}
+	return reply, err
+}
+
+// refusal tells a fault, which is an answer, from a failure of the operator's own.
+func refusal(err error) (*fault.Error, error) {
+	if refused, ok := errors.AsType[*fault.Error](err); ok {
+		return refused, nil
+	}
+	return nil, err
+}

@@ -1,0 +1,113 @@
+package operator
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/operator/store"
+)
+
+// space is one airdress within one transaction. It is read from the database
+// each time; only the verified roster, which never shrinks, is carried over.
+type space struct {
+	*store.Airdress
+	q      store.Queries
+	now    protocol.Time
+	room   *room
+	roster *roster.Roster
+
+	logs            map[protocol.LogID]*openLog
+	saved           []*freshRun
+	requestsChanged bool
+}
+
+// openLog is a log with the records that this transaction adds.
+type openLog struct {
+	*store.Log
+	added [][]byte
+}
+
+func errNoAirdress() error {
+	return fault.New(fault.NotSignedIn, "this operator does not serve that airdress").
+		WithHint("check the operator's address, or sign in again with a new link")
+}
+
+func (t *turn) space(root protocol.Hash) (*space, error) {
+	if s := t.spaces[root]; s != nil {
+		return s, nil
+	}
+	airdress, err := t.q.Airdress(root)
+	if err != nil {
+		return nil, err
+	}
+	if airdress == nil {
+		return nil, errNoAirdress()
+	}
+	if t.operator.rooms[root] == nil {
+		t.operator.rooms[root] = newRoom(root)
+	}
+	s := &space{Airdress: airdress, q: t.q, now: t.now, room: t.operator.rooms[root], logs: map[protocol.LogID]*openLog{}}
+	s.roster = s.room.access().roster
+	log, err := s.log(protocol.RosterLog)
+	if err != nil {
+		return nil, err
+	}
+	err = t.q.Records(log.Row, s.roster.Head().Seq, log.Seq, func(records [][]byte) (err error) {
+		s.roster, err = s.roster.ExtendAll(records)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.spaces[root] = s
+	return s, nil
+}
+
+func (s *space) access() access { return access{roster: s.roster, halted: s.Halted} }
+
+func (s *space) status() protocol.Status {
+	return protocol.Status{Now: s.now, Off: s.Off, Incarnation: s.Incarnation}
+}
+
+func (s *space) log(id protocol.LogID) (*openLog, error) {
+	if s.logs[id] == nil {
+		stored, err := s.q.Log(s.Key, id)
+		if err != nil {
+			return nil, err
+		}
+		s.logs[id] = &openLog{Log: stored}
+	}
+	return s.logs[id], nil
+}
+
+// save writes what was added, one row for each run of records, in the order in which readers need the logs.
+func (s *space) save() error {
+	byKind := func(a, b protocol.LogID) int { return bytes.Compare(a[:], b[:]) }
+	for _, id := range slices.SortedFunc(maps.Keys(s.logs), byKind) {
+		log := s.logs[id]
+		if len(log.added) == 0 {
+			continue
+		}
+		run := store.Run{Last: log.Seq}
+		if err := s.q.SaveLog(s.Key, log.Log); err != nil {
+			return err
+		}
+		for run.Records = range frameSized(log.added) {
+			run.Last += uint64(len(run.Records))
+			if err := s.q.AddRun(log.Row, run); err != nil {
+				return err
+			}
+			s.saved = append(s.saved, &freshRun{
+				log: store.LogHead{Row: log.Row, ID: id, Seq: run.Last}, after: run.After(), frame: pushFrame(id, run.Records),
+			})
+		}
+	}
+	return nil
+}
+
+// publish tells the airdress's connections what the transaction stored.
+func (s *space) publish() { s.room.publish(s.access(), s.saved, s.requestsChanged) }

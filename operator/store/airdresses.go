@@ -1,0 +1,64 @@
+package store
+
+import (
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/sqlitefile"
+)
+
+// Key is an airdress's row number, by which the other tables refer to it.
+type Key int64
+
+// Airdress is the operator's own state of one airdress.
+type Airdress struct {
+	Key         Key
+	Root        protocol.Hash
+	Name        string
+	Incarnation uint64
+	Off         protocol.Switches
+	Halted      []protocol.ID
+}
+
+const selectAirdresses = `SELECT id, root, name, incarnation, switches, halted FROM airdresses `
+
+func (a *Airdress) columns() []any {
+	return []any{&a.Key, fixed(&a.Root), &a.Name, &a.Incarnation, encoded(&a.Off), encoded(&a.Halted)}
+}
+
+// Airdress returns the airdress with this fingerprint, or nil.
+func (q Queries) Airdress(root protocol.Hash) (*Airdress, error) {
+	return sqlitefile.First(q.sql, (*Airdress).columns, selectAirdresses+`WHERE root = ?`, root[:])
+}
+
+// Airdresses returns all of them, oldest first.
+func (q Queries) Airdresses() ([]Airdress, error) {
+	return sqlitefile.All(q.sql, (*Airdress).columns, selectAirdresses+`ORDER BY id`)
+}
+
+// SaveAirdress inserts or updates an airdress, by its Root.
+func (q Queries) SaveAirdress(a *Airdress) error {
+	return q.sql.Exec(`INSERT INTO airdresses (root, name, incarnation, switches, halted) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT (root) DO UPDATE SET incarnation = excluded.incarnation, switches = excluded.switches, halted = excluded.halted`,
+		a.Root[:], a.Name, a.Incarnation, protocol.Encode(a.Off), protocol.Encode(a.Halted))
+}
+
+// AddSetupLink stores the hash of a setup link's secret.
+func (q Queries) AddSetupLink(secret protocol.Hash, firstOnly bool, expires protocol.Time) error {
+	return q.sql.Exec(`INSERT INTO setup_links VALUES (?, ?, ?)`, secret[:], firstOnly, expires)
+}
+
+// SpendSetupLink deletes a setup link that still works, and reports whether there was one.
+func (q Queries) SpendSetupLink(secret protocol.Hash, now protocol.Time) (bool, error) {
+	spent, err := q.sql.Change(`DELETE FROM setup_links WHERE secret = ? AND expires > ?
+		AND NOT (first_only AND EXISTS (SELECT 1 FROM airdresses))`, secret[:], now)
+	return spent == 1, err
+}
+
+// PublicURL returns the address at which the operator last served, or "".
+func (q Queries) PublicURL() (string, error) {
+	return sqlitefile.Value[string](q.sql, `SELECT value FROM settings WHERE name = 'public_url'`)
+}
+
+// SetPublicURL stores that address.
+func (q Queries) SetPublicURL(url string) error {
+	return q.sql.Exec(`INSERT INTO settings VALUES ('public_url', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, url)
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/sqlitefile"
+)
+
+// LogHead is where a log ends. Row is zero until the log is first saved.
+type LogHead struct {
+	Row int64
+	ID  protocol.LogID
+	Seq uint64
+}
+
+// LogState is what deciding on a log's next item takes.
+type LogState struct {
+	Chain protocol.Chain `cbor:"1,keyasint"`
+	Group roster.Group   `cbor:"2,keyasint,omitzero"`
+}
+
+// Log is a log without its records.
+type Log struct {
+	LogHead
+	LogState
+}
+
+const selectLogs = `SELECT id, name, seq, state FROM logs WHERE airdress = ? `
+
+func (h *LogHead) columns() []any { return []any{&h.Row, fixed(&h.ID), &h.Seq} }
+func (l *Log) columns() []any     { return append(l.LogHead.columns(), encoded(&l.LogState)) }
+
+// Log returns a log, which is empty if it was never saved.
+func (q Queries) Log(a Key, id protocol.LogID) (*Log, error) {
+	log, err := sqlitefile.First(q.sql, (*Log).columns, selectLogs+`AND name = ?`, a, id[:])
+	if log == nil {
+		log = &Log{LogHead: LogHead{ID: id}}
+	}
+	return log, err
+}
+
+// LogHeads returns the ends of an airdress's logs at one instant, ordered by id and so by kind.
+func (q Queries) LogHeads(a Key) ([]LogHead, error) {
+	return sqlitefile.All(q.sql, (*LogHead).columns, `SELECT id, name, seq FROM logs WHERE airdress = ? ORDER BY name`, a)
+}
+
+// CountLogs returns how many logs an airdress has.
+func (q Queries) CountLogs(a Key) (int, error) {
+	return sqlitefile.Value[int](q.sql, `SELECT count(*) FROM logs WHERE airdress = ?`, a)
+}
+
+// SaveLog stores a log's state, and sets its Row and Seq.
+func (q Queries) SaveLog(a Key, log *Log) (err error) {
+	log.Seq = log.Chain.Head.Seq
+	state := protocol.Encode(log.LogState)
+	if log.Row != 0 {
+		return q.sql.Exec(`UPDATE logs SET seq = ?, state = ? WHERE id = ?`, log.Seq, state, log.Row)
+	}
+	log.Row, err = sqlitefile.Value[int64](q.sql, `INSERT INTO logs (airdress, name, seq, state) VALUES (?, ?, ?, ?) RETURNING id`,
+		a, log.ID[:], log.Seq, state)
+	return err
+}
+
+// Run is consecutive encoded records that end at Last.
+type Run struct {
+	Last    uint64
+	Records [][]byte
+}
+
+// After returns the position before the run's first record.
+func (r Run) After() uint64 { return r.Last - uint64(len(r.Records)) }
+
+// AddRun stores records.
+func (q Queries) AddRun(log int64, run Run) error {
+	return q.sql.Exec(`INSERT INTO runs VALUES (?, ?, ?)`, log, run.Last, protocol.Encode(run.Records))
+}
+
+// Records calls each with a log's records after one position and up to another,
+// in order. It holds a bounded number in memory, and no query open during a call.
+func (q Queries) Records(log int64, after, until uint64, each func(records [][]byte) error) error {
+	const runsAtOnce = 32
+	for after < until {
+		runs, err := sqlitefile.All(q.sql, func(r *Run) []any { return []any{&r.Last, encoded(&r.Records)} },
+			`SELECT last_seq, records FROM runs WHERE log = ? AND last_seq > ? ORDER BY last_seq LIMIT ?`, log, after, runsAtOnce)
+		if err != nil || len(runs) == 0 {
+			return err
+		}
+		var records [][]byte
+		for _, run := range runs {
+			for i, record := range run.Records {
+				if seq := run.After() + uint64(i) + 1; seq > after && seq <= until {
+					records = append(records, record)
+				}
+			}
+		}
+		if err := each(records); err != nil {
+			return err
+		}
+		after = runs[len(runs)-1].Last
+	}
+	return nil
+}
+
+// Accepted is the answer that an append got.
+type Accepted struct {
+	Digest protocol.ID
+	Seq    uint64
+}
+
+// Remember notes an accepted append, unless one with this id is known: then it reports false.
+func (q Queries) Remember(a Key, item protocol.ID, answer Accepted, now protocol.Time) (bool, error) {
+	added, err := q.sql.Change(`INSERT INTO appends (airdress, item, digest, seq, at) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		int64(a), item[:], answer.Digest[:], int64(answer.Seq), int64(now))
+	return added == 1, err
+}
+
+// Recall returns the answer that an append with this id got, or nil.
+func (q Queries) Recall(a Key, item protocol.ID) (*Accepted, error) {
+	return sqlitefile.First(q.sql, func(r *Accepted) []any { return []any{fixed(&r.Digest), &r.Seq} },
+		`SELECT digest, seq FROM appends WHERE airdress = ? AND item = ?`, a, item[:])
+}

@@ -1,0 +1,102 @@
+-- +goose Up
+-- Times are milliseconds since the Unix epoch. Secrets and tokens are stored only as hashes.
+
+CREATE TABLE settings (
+    name  TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+);
+
+CREATE TABLE setup_links (
+    secret     BLOB PRIMARY KEY,
+    first_only BOOLEAN NOT NULL, -- works only while no airdress exists
+    expires    INTEGER NOT NULL
+);
+
+CREATE TABLE airdresses (
+    id          INTEGER PRIMARY KEY,
+    root        BLOB NOT NULL UNIQUE,
+    name        TEXT NOT NULL,
+    incarnation INTEGER NOT NULL,
+    switches    BLOB NOT NULL, -- CBOR: the features that are off
+    halted      BLOB NOT NULL  -- CBOR: devices cut off ahead of their revocation
+);
+
+CREATE TABLE sign_ins (
+    airdress INTEGER NOT NULL,
+    secret   BLOB NOT NULL,
+    expires  INTEGER NOT NULL, -- of the link; a token lasts until it is ended
+    token    BLOB,
+    PRIMARY KEY (airdress, secret),
+    UNIQUE (airdress, token)
+);
+
+-- The sign-ins on a device's machine, which end when a phone revokes the device.
+CREATE TABLE device_sign_ins (
+    airdress INTEGER NOT NULL,
+    device   BLOB NOT NULL,
+    token    BLOB NOT NULL,
+    PRIMARY KEY (airdress, device, token)
+);
+
+CREATE TABLE logs (
+    id       INTEGER PRIMARY KEY,
+    airdress INTEGER NOT NULL,
+    name     BLOB NOT NULL,
+    seq      INTEGER NOT NULL,
+    state    BLOB NOT NULL, -- CBOR: the chain, and a group's membership
+    UNIQUE (airdress, name)
+);
+
+-- Consecutive records that one transaction added to one log.
+CREATE TABLE runs (
+    log      INTEGER NOT NULL,
+    last_seq INTEGER NOT NULL,
+    records  BLOB NOT NULL, -- CBOR: an array of encoded records
+    PRIMARY KEY (log, last_seq)
+);
+
+-- Accepted appends, oldest first, kept so that a repeat gets the first answer.
+CREATE TABLE appends (
+    id       INTEGER PRIMARY KEY,
+    airdress INTEGER NOT NULL,
+    item     BLOB NOT NULL,
+    digest   BLOB NOT NULL,
+    seq      INTEGER NOT NULL,
+    at       INTEGER NOT NULL,
+    UNIQUE (airdress, item)
+);
+
+-- The stretch of a conversation's log that a device may read.
+CREATE TABLE seats (
+    id           INTEGER PRIMARY KEY,
+    airdress     INTEGER NOT NULL,
+    conversation BLOB NOT NULL,
+    device       BLOB NOT NULL,
+    assignment   BLOB NOT NULL,
+    first_seq    INTEGER NOT NULL,
+    last_seq     INTEGER NOT NULL
+);
+CREATE INDEX seats_by_conversation ON seats (airdress, conversation, device);
+
+CREATE TABLE requests (
+    id           INTEGER PRIMARY KEY,
+    airdress     INTEGER NOT NULL,
+    code         BLOB NOT NULL,
+    kind         TEXT NOT NULL,
+    device       BLOB NOT NULL,
+    conversation BLOB NOT NULL,
+    asker        BLOB NOT NULL,
+    state        TEXT NOT NULL,
+    filed        INTEGER NOT NULL,
+    expires      INTEGER NOT NULL,
+    request      BLOB NOT NULL,
+    UNIQUE (airdress, code)
+);
+
+CREATE TABLE key_packages (
+    id       INTEGER PRIMARY KEY,
+    airdress INTEGER NOT NULL,
+    device   BLOB NOT NULL,
+    package  BLOB NOT NULL
+);
+CREATE INDEX key_packages_by_device ON key_packages (airdress, device);
