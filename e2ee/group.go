@@ -23,31 +23,24 @@ type group struct {
 
 // Create returns a group whose only member is id, at epoch 0 (§11).
 func Create(suite Suite, id Identity, groupID []byte) (*Group, error) {
-	primitives, err := suite.primitives()
-	if err != nil {
-		return nil, err
-	}
-	signer, err := id.signer()
-	if err != nil {
-		return nil, err
-	}
 	if err := checkPayload(len(groupID)); err != nil {
 		return nil, err
 	}
-	leaf, leafKey, err := signer.newLeaf(primitives)
+	own, err := NewKeyPackage(suite, id)
 	if err != nil {
 		return nil, err
 	}
-	t := tree.New(primitives, leaf)
+	k := own.reveal()
+	t := tree.New(k.suite, &k.public.Leaf)
 	e := &epoch{
-		suite:   primitives,
-		context: wire.GroupContext{Suite: primitives.ID, GroupID: bytes.Clone(groupID), TreeHash: t.Hash(t.Root())},
+		suite:   k.suite,
+		context: wire.GroupContext{Suite: k.suite.ID, GroupID: bytes.Clone(groupID), TreeHash: t.Hash(t.Root())},
 		tree:    t,
-		self:    memberAt(0, leaf),
-		keys:    tree.PrivateKeys{tree.LeafIndex(0): leafKey},
+		self:    memberAt(0, &k.public.Leaf),
+		keys:    tree.PrivateKeys{tree.LeafIndex(0): k.leafKey},
 	}
-	f, _ := e.begin(primitives.RandomSecret())
-	return &Group{hide(&group{signer, e, []*framer{f}})}, nil
+	f, _ := e.begin(k.suite.RandomSecret())
+	return &Group{hide(&group{id.reveal(), e, []*framer{f}})}, nil
 }
 
 // ID returns the group ID.

@@ -24,6 +24,8 @@ func must[T any](v T, err error) T {
 	return v
 }
 
+func errorOf[T any](_ T, err error) error { return err }
+
 func ok(t tester, err error) {
 	t.Helper()
 	if err != nil {
@@ -158,13 +160,12 @@ func (c *client) ignores(t tester, message []byte, want error) {
 }
 
 // rejects checks that a commit is refused and changes nothing.
-func (c *client) rejects(t tester, commit []byte, want error) error {
+func (c *client) rejects(t tester, commit []byte, want error) {
 	t.Helper()
 	before := c.saved()
 	_, err := c.Stage(commit, anybody)
 	refused(t, err, want)
 	sameBytes(t, "state after a refused commit", c.saved(), before)
-	return err
 }
 
 // agree checks that the clients are in one epoch, and that each can reach the others.

@@ -15,7 +15,7 @@ import (
 
 // TestMain fixes rapid's seed and effort. Flags on the command line override both.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "9420", "rapid.checks": "15", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "9420", "rapid.checks": "25", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}

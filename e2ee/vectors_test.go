@@ -80,7 +80,7 @@ type withSuite struct{ CipherSuite Suite }
 
 func (v withSuite) suite() *ciphersuite.Suite { return must(v.CipherSuite.primitives()) }
 
-func decode[T any, P codec.Pointer[T]](t testing.TB, data []byte) P {
+func decode[T any, P codec.Pointer[T]](t tester, data []byte) P {
 	t.Helper()
 	v := P(new(T))
 	ok(t, codec.Decode(data, v))

@@ -4,13 +4,12 @@ package ciphersuite
 
 import (
 	"crypto/ed25519"
-	"crypto/hkdf"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/sha512"
-	"encoding/binary"
 	"hash"
+	"slices"
 
 	"github.com/cloudflare/circl/hpke"
 
@@ -71,27 +70,6 @@ func (s *Suite) MAC(key, data []byte) []byte {
 	return mac.Sum(nil)
 }
 
-// Extract is KDF.Extract, which for HKDF is the MAC of the secret under the salt.
-func (s *Suite) Extract(salt, secret []byte) []byte { return s.MAC(salt, secret) }
-
-// ExpandWithLabel derives length bytes (§8), or returns nil if HKDF cannot give that many.
-func (s *Suite) ExpandWithLabel(secret []byte, label string, context []byte, length int) []byte {
-	if length < 0 {
-		return nil
-	}
-	info := binary.BigEndian.AppendUint16(make([]byte, 0, 128), uint16(length))
-	out, err := hkdf.Expand(s.newHash, secret, string(appendLabelled(info, labelPrefix, label, context)), length)
-	if err != nil {
-		return nil
-	}
-	return out
-}
-
-// DeriveSecret derives one secret from another (§8).
-func (s *Suite) DeriveSecret(secret []byte, label string) []byte {
-	return s.ExpandWithLabel(secret, label, nil, s.SecretSize())
-}
-
 // Sign is SignWithLabel (§5.1.2).
 func Sign(key ed25519.PrivateKey, label string, content []byte) []byte {
 	return ed25519.Sign(key, appendLabelled(nil, labelPrefix, label, content))
@@ -106,6 +84,8 @@ func Verify(key []byte, label string, content, signature []byte) bool {
 // appendLabelled appends struct { opaque label<V>; opaque content<V>; }, the
 // shape of SignContent, EncryptContext, RefHashInput and the end of KDFLabel.
 func appendLabelled(out []byte, prefix, label string, content []byte) []byte {
+	const headers = 8
+	out = slices.Grow(out, headers+len(prefix)+len(label)+len(content))
 	out = codec.AppendLength(out, len(prefix)+len(label))
 	out = append(append(out, prefix...), label...)
 	return append(codec.AppendLength(out, len(content)), content...)

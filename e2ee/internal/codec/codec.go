@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"sync"
 
 	"golang.org/x/crypto/cryptobyte"
 
@@ -33,11 +34,27 @@ type Codec struct {
 	err      error
 }
 
+// encoder is a Codec with room for most structures, which saves growing a buffer for each.
+type encoder struct {
+	Codec
+	scratch [4096]byte
+}
+
+var encoders = sync.Pool{New: func() any { return new(encoder) }}
+
 // Encode returns the encoding of v.
 func Encode(v Value) []byte {
-	var c Codec
-	v.Code(&c)
-	return c.out.BytesOrPanic() // a growable builder without children cannot fail
+	e := encoders.Get().(*encoder)
+	e.out = *cryptobyte.NewBuilder(e.scratch[:0])
+	v.Code(&e.Codec)
+	out := e.out.BytesOrPanic() // a growable builder without children cannot fail
+	if len(out) <= len(e.scratch) {
+		out = bytes.Clone(out)
+	}
+	clear(e.scratch[:min(len(out), len(e.scratch))])
+	e.Codec = Codec{}
+	encoders.Put(e)
+	return out
 }
 
 // Decode fills v, which must be zero, from the whole of data.
@@ -150,5 +167,6 @@ func AppendLength(out []byte, length int) []byte {
 
 // Padding consumes the rest of the input, which must be all zeros (§6.3.1). It writes none.
 func Padding(c *Codec) {
-	c.Require(len(bytes.TrimLeft(c.take(len(c.in)), "\x00")) == 0, "padding that is not zero")
+	c.Require(len(bytes.TrimLeft(c.in, "\x00")) == 0, "padding that is not zero")
+	c.in = nil
 }

@@ -46,6 +46,10 @@ func Optional[T any, P Pointer[T]](c *Codec, v **T) {
 
 // Vector codes T items<V>. Every item must take at least one byte.
 func Vector[S ~[]T, T any](c *Codec, items *S, item func(*Codec, *T)) {
+	if !c.decoding && len(*items) == 0 {
+		Length(c, new(0))
+		return
+	}
 	if !c.decoding {
 		body := Encode(Func(func(c *Codec) {
 			for i := range *items {

@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/airdress/airdress/e2ee/internal/codec"
+import (
+	"slices"
+
+	"github.com/airdress/airdress/e2ee/internal/codec"
+)
 
 // The default extension types, which every client supports without listing them (§7.2).
 const (
@@ -22,13 +26,15 @@ type Extensions []Extension
 
 // Code implements codec.Value.
 func (v *Extensions) Code(c *codec.Codec) {
-	seen := map[uint16]bool{}
-	codec.Vector(c, v, func(c *codec.Codec, e *Extension) {
-		codec.Uint(c, &e.Type)
-		codec.Opaque(c, &e.Data)
-		c.Require(!seen[e.Type], "two extensions of one type")
-		seen[e.Type] = true
-	})
+	codec.Vector(c, v, codeExtension)
+	types := v.Types()
+	slices.Sort(types)
+	c.Require(len(slices.Compact(types)) == len(*v), "two extensions of one type")
+}
+
+func codeExtension(c *codec.Codec, e *Extension) {
+	codec.Uint(c, &e.Type)
+	codec.Opaque(c, &e.Data)
 }
 
 // Find returns the data of the extension with the given type.
