@@ -10,7 +10,9 @@ import (
 	"github.com/airdress/airdress/internal/fault"
 )
 
-// PrivateDir makes sure that dir exists, belongs to this user and is closed to all others.
+// PrivateDir makes sure that dir exists and belongs to this user. A new or empty
+// folder is closed to all others. One that is in use keeps its mode, since it
+// may be a home folder, and is refused if everybody can write to it.
 func PrivateDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fault.New(fault.Refused, "cannot make the folder: %v", err).WithHint("choose a folder that you may write to")
@@ -25,7 +27,16 @@ func PrivateDir(dir string) error {
 	if info.Mode().Perm() == 0o700 {
 		return nil
 	}
-	return os.Chmod(dir, 0o700) //nolint:gosec // a folder needs its x bit
+	entries, err := os.ReadDir(dir)
+	switch {
+	case err != nil:
+		return err
+	case len(entries) == 0 && info.Mode()&os.ModeSticky == 0:
+		return os.Chmod(dir, 0o700) //nolint:gosec // a folder needs its x bit
+	case info.Mode().Perm()&0o002 != 0:
+		return fault.New(fault.Refused, "every user can write to %s", dir).WithHint("choose a folder of its own, or close this one with chmod 700")
+	}
+	return nil
 }
 
 // Ours reports whether this process's user owns the file.

@@ -1,0 +1,67 @@
+// Package bus holds the bus's records and rules: names, keys, and what is inside
+// a sealed item. It does no I/O and reads no clock.
+package bus
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/secret"
+)
+
+// Keys is what reading the bus takes. A value is never changed once shared.
+type Keys struct {
+	// Naming hides names from the operator. It never changes, so a name keeps its hash.
+	Naming secret.Key `cbor:"1,keyasint,omitzero"`
+	// Epochs holds the key that each epoch of the bus's group exported.
+	Epochs map[protocol.Epoch]secret.Key `cbor:"2,keyasint,omitempty"`
+}
+
+// With returns k together with the keys of more that it lacks. Nothing is ever replaced.
+func (k Keys) With(more Keys) Keys {
+	all := Keys{Naming: k.Naming, Epochs: map[protocol.Epoch]secret.Key{}}
+	if all.Naming.IsZero() {
+		all.Naming = more.Naming
+	}
+	maps.Copy(all.Epochs, more.Epochs)
+	maps.Copy(all.Epochs, k.Epochs)
+	maps.DeleteFunc(all.Epochs, func(_ protocol.Epoch, key secret.Key) bool { return key.IsZero() })
+	return all
+}
+
+// Topic returns the id of a topic's log.
+func (k Keys) Topic(name string) protocol.LogID {
+	sum := k.Naming.MAC(protocol.Statement("topic", []byte(name)))
+	return protocol.NewLogID(protocol.TopicKind, sum[:])
+}
+
+// Session returns the id of the session with a name on a device.
+func (k Keys) Session(device protocol.ID, name string) protocol.ID {
+	sum := k.Naming.MAC(protocol.Statement("session", device[:]), []byte(name))
+	return protocol.ID(sum[:len(protocol.ID{})])
+}
+
+// sealContext ties a body to its place and author, so nobody can sign another's ciphertext as their own.
+func sealContext(h *protocol.Header) []byte {
+	return protocol.Statement("item", slices.Concat(h.Log[:], h.ID[:], h.Device[:]))
+}
+
+// Seal encrypts an item's body under the key of its header's epoch, which k must hold.
+func (k Keys) Seal(h *protocol.Header, plaintext []byte) []byte {
+	return k.Epochs[h.Epoch].Seal(plaintext, sealContext(h))
+}
+
+// Open reverses Seal.
+func (k Keys) Open(h *protocol.Header, body []byte) ([]byte, error) {
+	key, held := k.Epochs[h.Epoch]
+	if !held {
+		return nil, fault.New(fault.Unverified, "this device has no key for the item's epoch")
+	}
+	plaintext, err := key.Open(body, sealContext(h))
+	if err != nil {
+		return nil, fault.New(fault.Unverified, "the item does not decrypt")
+	}
+	return plaintext, nil
+}

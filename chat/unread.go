@@ -1,0 +1,54 @@
+package chat
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/airdress/airdress/chat/transcript"
+	"github.com/airdress/airdress/internal/paging"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/vault"
+)
+
+// Cursors holds the last position that a reader has passed in each conversation.
+type Cursors map[protocol.LogID]uint64
+
+func (c *Chat) cursorsKey(reader string) []byte {
+	id := c.member.Tag("chat reader", reader)
+	return vault.ChatCursors.Key(id[:])
+}
+
+// unread returns a page of other devices' messages beyond both a reader's cursors and from, and where it ends.
+func (c *Chat) unread(reader string, from Cursors, room *paging.Page) (page transcript.Page, before, after Cursors, err error) {
+	page.Messages = []transcript.Message{}
+	before, _, err = vault.Get[Cursors](c.member.Vault(), c.cursorsKey(reader))
+	after = Cursors{}
+	maps.Copy(after, before)
+	for _, conversation := range c.member.Conversations() {
+		id := conversation.ID
+		if start := max(before[id], from[id]); err == nil && !page.More && start < c.member.Head(id) {
+			after[id], err = c.fill(&page, room, id, start, false)
+		}
+	}
+	slices.SortStableFunc(page.Messages, func(a, b transcript.Message) int { return a.At.Compare(b.At) })
+	return page, before, after, err
+}
+
+// TakeUnread returns a page of what other devices said, and counts just that page as read by this reader.
+func (c *Chat) TakeUnread(reader string, room *paging.Page) (transcript.Page, error) {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	page, before, after, err := c.unread(reader, nil, room)
+	if err != nil || maps.Equal(before, after) {
+		return page, err
+	}
+	b := c.member.Vault().Batch()
+	b.Put(c.cursorsKey(reader), after)
+	return page, b.Commit()
+}
+
+// PeekUnread returns a page of a reader's unread messages beyond some positions, and marks nothing.
+func (c *Chat) PeekUnread(reader string, from Cursors) (transcript.Page, error) {
+	page, _, _, err := c.unread(reader, from, paging.Full())
+	return page, err
+}

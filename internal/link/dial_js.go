@@ -1,0 +1,6 @@
+package link
+
+import "github.com/coder/websocket"
+
+// dialOptions leaves trust in certificates to the browser.
+func dialOptions(Endpoint) (*websocket.DialOptions, error) { return &websocket.DialOptions{}, nil }

@@ -1,0 +1,59 @@
+package link
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/secret"
+)
+
+// Pass is what a sign-in holds.
+type Pass struct {
+	Airdress protocol.Hash
+	// Roster is the head that came in the link. The operator's roster must include it.
+	Roster protocol.Head
+	Token  secret.Key
+}
+
+// SignIn is the connection of a sign-in that has no device.
+type SignIn struct {
+	*Conn
+	Status protocol.Status
+	roster atomic.Pointer[roster.Roster]
+}
+
+// OpenSignIn connects, and verifies the roster from its first entry.
+func OpenSignIn(ctx context.Context, endpoint Endpoint, pass Pass) (*SignIn, error) {
+	s := &SignIn{}
+	s.roster.Store(roster.New(pass.Airdress))
+	conn, err := Dial(ctx, endpoint, func(frame *protocol.Frame) error {
+		if frame.Log != protocol.RosterLog {
+			return nil
+		}
+		extended, err := s.Roster().ExtendAll(frame.Records)
+		if err == nil {
+			s.roster.Store(extended)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.Conn = conn
+	if _, err = Call(ctx, conn, protocol.OpHello, protocol.Hello{Airdress: pass.Airdress, Token: pass.Token}); err == nil {
+		s.Status, err = Call(ctx, conn, protocol.OpFollow, protocol.Follow{})
+	}
+	if err == nil {
+		err = s.Roster().Includes(pass.Roster)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Roster returns the verified roster.
+func (s *SignIn) Roster() *roster.Roster { return s.roster.Load() }

@@ -1,0 +1,139 @@
+package member
+
+import (
+	"math"
+	"slices"
+
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/vault"
+)
+
+// Entry is a record of a log after this device has checked it.
+type Entry struct {
+	Seq uint64
+	At  protocol.Time
+	// Header and Plain are nil if Problem is set. Plain is what an encrypted item said.
+	Header *protocol.Header
+	Plain  []byte
+	// Problem says why the item does not count.
+	Problem string
+}
+
+// Reject marks the entry as one that must never be shown or acted on.
+func (e *Entry) Reject(reason error) { e.Header, e.Plain, e.Problem = nil, nil, reason.Error() }
+
+// storedEntry keeps the record as it came, so that it can be verified again.
+// Only chat is kept in plain as well, because its keys are deleted after use.
+type storedEntry struct {
+	_       struct{} `cbor:",toarray"`
+	Record  []byte
+	Plain   []byte
+	Problem string
+}
+
+// storedRun is one vault row: consecutive entries that arrived together.
+type storedRun struct {
+	First   uint64        `cbor:"1,keyasint"`
+	Entries []storedEntry `cbor:"2,keyasint"`
+}
+
+func (m *Member) stored(log protocol.LogID, after uint64, each func(seq uint64, s *storedEntry) bool) error {
+	if after >= math.MaxInt64 {
+		return nil
+	}
+	from, until := vault.Records.KeyAt(log[:], after+1), vault.Records.KeyAt(log[:], math.MaxUint64)
+	return vault.Range(m.config.Vault, from, until, func(_ []byte, run storedRun) bool {
+		for i := range run.Entries {
+			if seq := run.First + uint64(i); seq > after && !each(seq, &run.Entries[i]) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// Read calls each with a log's entries after a position, in order, until it returns false.
+func (m *Member) Read(log protocol.LogID, after uint64, each func(*Entry) bool) error {
+	return m.stored(log, after, func(seq uint64, s *storedEntry) bool {
+		record, err := protocol.Decode[protocol.Record](s.Record)
+		e := &Entry{Seq: seq, At: record.At, Plain: s.Plain, Problem: s.Problem}
+		if err == nil && e.Problem == "" {
+			if e.Header, err = record.Item.Open(); err == nil && e.Header.Kind == protocol.KindSealed {
+				e.Plain, err = m.BusKeys().Open(e.Header, record.Item.Body)
+			}
+		}
+		if err != nil {
+			e.Reject(err)
+		}
+		return each(e)
+	})
+}
+
+// Head returns the position of the last record of a log that the device holds.
+func (m *Member) Head(log protocol.LogID) uint64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c := m.chains[log]; c != nil {
+		return c.Head.Seq
+	}
+	return 0
+}
+
+// chain is a log's head, with a note of its newest records.
+type chain struct {
+	protocol.Chain
+	// recent ends at the head.
+	recent []trace
+}
+
+// trace tells one record from any other. Item and digest are zero unless it is this device's own.
+type trace struct {
+	hash         protocol.Hash
+	item, digest protocol.ID
+}
+
+// chain needs m.mu.
+func (m *Member) chain(log protocol.LogID) *chain {
+	if m.chains[log] == nil {
+		m.chains[log] = &chain{}
+	}
+	return m.chains[log]
+}
+
+func (m *Member) traceOf(hash protocol.Hash, accepted *protocol.Header) trace {
+	if accepted == nil || accepted.Device != m.id {
+		return trace{hash: hash}
+	}
+	return trace{hash: hash, item: accepted.ID, digest: accepted.Digest}
+}
+
+func (c *chain) note(t trace) {
+	const kept = 2 * protocol.MaxBatch
+	if len(c.recent) == 2*kept {
+		c.recent = slices.Delete(c.recent, 0, kept)
+	}
+	c.recent = append(c.recent, t)
+}
+
+// traceAt needs m.mu. It reports false for a record that the device does not hold.
+func (m *Member) traceAt(log protocol.LogID, seq uint64) (t trace, held bool) {
+	c := m.chains[log]
+	if c == nil || seq == 0 || seq > c.Head.Seq {
+		return t, false
+	}
+	if back := c.Head.Seq - seq; back < uint64(len(c.recent)) {
+		return c.recent[len(c.recent)-1-int(back)], true
+	}
+	err := m.stored(log, seq-1, func(at uint64, s *storedEntry) bool {
+		var accepted *protocol.Header
+		if record, err := protocol.Decode[protocol.Record](s.Record); err == nil && s.Problem == "" {
+			accepted, _ = record.Item.Open()
+		}
+		t, held = m.traceOf(protocol.RecordHash(s.Record), accepted), at == seq
+		return false
+	})
+	if err != nil {
+		m.failed(err)
+	}
+	return t, held
+}

@@ -1,0 +1,83 @@
+package member
+
+import (
+	"crypto/ecdh"
+	"crypto/ed25519"
+
+	"github.com/airdress/airdress/e2ee"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/secret"
+	"github.com/airdress/airdress/internal/vault"
+)
+
+// identity is the vault row from which all of a device's long-lived keys follow.
+type identity struct {
+	Airdress protocol.Hash `cbor:"1,keyasint"`
+	// Pin is the roster head that came in the sign-in link.
+	Pin  protocol.Head `cbor:"2,keyasint,omitzero"`
+	Seed secret.Key    `cbor:"3,keyasint"`
+	Run  uint64        `cbor:"4,keyasint"`
+	// Label and Harness are what the device last asked to be known as.
+	Role    roster.Role `cbor:"5,keyasint"`
+	Label   string      `cbor:"6,keyasint"`
+	Harness string      `cbor:"7,keyasint,omitempty"`
+}
+
+// Applicant says what a device that is not approved yet wants to be.
+type Applicant struct {
+	Airdress       protocol.Hash
+	Pin            protocol.Head
+	Role           roster.Role
+	Label, Harness string
+}
+
+// Enrol gives a vault its device keys, unless it has them, and returns the device's card.
+func Enrol(v *vault.Vault, as Applicant) (roster.Card, error) {
+	self, found, err := vault.Get[identity](v, vault.Identity.Key(nil))
+	if err != nil {
+		return roster.Card{}, err
+	}
+	if !found {
+		self = identity{Airdress: as.Airdress, Pin: as.Pin, Role: as.Role, Seed: secret.New()}
+	}
+	self.Label, self.Harness = as.Label, as.Harness
+	card := self.card()
+	if err := card.Check(); err != nil {
+		return card, err
+	}
+	return card, self.save(v)
+}
+
+func (self identity) save(v *vault.Vault) error {
+	b := v.Batch()
+	b.Put(vault.Identity.Key(nil), self)
+	b.Require(vault.Durable)
+	return b.Commit()
+}
+
+func (self identity) derive(purpose string) secret.Key {
+	return self.Seed.Derive(protocol.LabelPrefix+"device "+purpose, nil)
+}
+
+func (self identity) signingKey() ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(self.derive("signing").Reveal())
+}
+
+func (self identity) card() roster.Card {
+	boxKey, _ := ecdh.X25519().NewPrivateKey(self.derive("box").Reveal()) // any 32 bytes will do
+	return roster.Card{
+		Role: self.Role, Label: self.Label, Harness: self.Harness,
+		Key: self.signingKey().Public().(ed25519.PublicKey), BoxKey: boxKey.PublicKey().Bytes(),
+	}
+}
+
+// credential is what a device's MLS leaf says. It names the root, so that a group can span airdresses.
+type credential struct {
+	Root   protocol.Hash `cbor:"1,keyasint"`
+	Device protocol.ID   `cbor:"2,keyasint"`
+}
+
+func (self identity) mls(device protocol.ID) e2ee.Identity {
+	return e2ee.NewIdentity(protocol.Encode(credential{Root: self.Airdress, Device: device}), self.derive("signing"))
+}

@@ -1,0 +1,228 @@
+package member
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/link"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+)
+
+// The pause before dialling again doubles between these, and is the shortest while a call waits.
+const (
+	shortestPause = 50 * time.Millisecond
+	longestPause  = 5 * time.Second
+)
+
+// line is a connection on which the member has caught up.
+type line struct {
+	*link.Conn
+	topics bool
+	drafts chan *submission
+}
+
+// errRedial ends a connection that follows the wrong set of logs.
+var errRedial = fault.New(fault.Unreachable, "the device is reconnecting")
+
+func (m *Member) stayConnected() {
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+		began := time.Now()
+		err := m.connect()
+		if m.life.Err() != nil {
+			return
+		}
+		if errors.Is(err, errRedial) {
+			m.setLine(nil, nil)
+			continue
+		}
+		m.config.Log.Debug("no connection to the operator", "error", err)
+		m.setLine(nil, err)
+		if time.Since(began) > longestPause {
+			pause = shortestPause
+		}
+		if sleep(m.life, shortestPause, nil) != nil || sleep(m.life, jitter(pause), m.redial) != nil {
+			return
+		}
+	}
+}
+
+func jitter(most time.Duration) time.Duration {
+	return rand.N(most + 1) //nolint:gosec // it only spreads devices out in time
+}
+
+// sleep returns after d or a signal on wake, or with ctx's error.
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
+
+func (m *Member) setLine(l *line, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.line, m.lineErr, m.everConnected = l, err, m.everConnected || l != nil
+	if fault.Is(err, fault.OperatorDishonest) {
+		b := m.config.Vault.Batch()
+		m.alert(b, err.Error())
+		_ = m.save(b) // a failure stops the member
+	}
+	m.announce()
+}
+
+// wantsTopics needs m.mu. Topics wait until the device has the keys to read them.
+func (m *Member) wantsTopics() bool { return m.topics && m.groups[protocol.BusGroupLog].Keyed }
+
+// connect runs one connection from start to end, and returns why it ended.
+func (m *Member) connect() error {
+	m.mu.Lock()
+	follow := protocol.Follow{After: map[protocol.LogID]uint64{}, Topics: m.wantsTopics()}
+	for log, c := range m.chains {
+		follow.After[log] = c.Head.Seq
+	}
+	m.mu.Unlock()
+
+	endpoint, token := m.config.Locate()
+	conn, err := link.Dial(m.life, endpoint, func(frame *protocol.Frame) error { return m.receive(frame, follow.Topics) })
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := m.noteTime(conn.Challenge.Now); err != nil {
+		return err
+	}
+	_, err = link.Call(m.life, conn, protocol.OpHello, protocol.Hello{
+		Airdress: m.self.Airdress, Token: token, Run: m.self.Run,
+		Key: m.card.Key, Signature: ed25519.Sign(m.signingKey(), conn.Challenge.Statement(m.self.Airdress)),
+	})
+	if err == nil {
+		_, err = link.Call(m.life, conn, protocol.OpFollow, follow)
+	}
+	if err == nil && m.self.Pin.Seq > 0 {
+		err = m.Roster().Includes(m.self.Pin)
+	}
+	if err != nil {
+		return err
+	}
+	l := &line{Conn: conn, topics: follow.Topics, drafts: make(chan *submission, protocol.MaxBatch)}
+	m.setLine(l, nil)
+	return m.sendDrafts(l)
+}
+
+func (m *Member) noteTime(operator protocol.Time) error {
+	local := protocol.At(m.config.Now())
+	if err := protocol.CheckClocks(local, operator); err != nil {
+		return err
+	}
+	m.standoff.Store(int64(operator.Sub(local)))
+	return nil
+}
+
+// connected returns the line. It waits out an operator that is away if the
+// member is resident or has reached it before, and otherwise only for the first dial.
+func (m *Member) connected(ctx context.Context) (*line, error) { return m.awaitLine(ctx, true) }
+
+func (m *Member) awaitLine(ctx context.Context, patient bool) (l *line, err error) {
+	var away error
+	err = m.Await(ctx, func() (bool, error) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if l = m.line; l != nil {
+			return l.Err() == nil, nil
+		}
+		away = m.lineErr
+		select {
+		case m.redial <- struct{}{}:
+		default:
+		}
+		if patient && (m.config.Resident || m.everConnected) && fault.Is(away, fault.Unreachable) {
+			return false, nil
+		}
+		return false, away
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		if err = away; err == nil {
+			err = fault.New(fault.Unreachable, "the device has not yet caught up with its operator")
+		}
+	}
+	return l, err
+}
+
+// Call makes a call that is safe to repeat, and repeats it if the connection drops.
+func Call[A, R any](ctx context.Context, m *Member, op protocol.Op[A, R], arguments A) (result R, err error) {
+	for {
+		l, err := m.connected(ctx)
+		if err != nil {
+			return result, err
+		}
+		if result, err = link.Call(ctx, l.Conn, op, arguments); !l.dropped(ctx, err) {
+			return result, err
+		}
+	}
+}
+
+// dropped reports whether err is only the loss of this line, with time left to try the next.
+func (l *line) dropped(ctx context.Context, err error) bool {
+	return fault.Is(err, fault.Unreachable) && l.Err() != nil && ctx.Err() == nil
+}
+
+// Sync returns once the member holds every write that was acknowledged before
+// the call. It refuses if one of the features is off.
+func (m *Member) Sync(ctx context.Context, features ...protocol.Feature) (protocol.Status, error) {
+	status, err := Call(ctx, m, protocol.OpSync, protocol.None{})
+	if err == nil && m.card.Role == roster.Agent && len(features) > 0 {
+		err = status.Off.Require(protocol.AgentDevices)
+	}
+	if err == nil {
+		err = status.Off.Require(features...)
+	}
+	return status, err
+}
+
+// TrySync is Sync that does not wait for an operator that is away.
+func (m *Member) TrySync(ctx context.Context) (protocol.Status, error) {
+	l, err := m.awaitLine(ctx, false)
+	if err != nil {
+		return protocol.Status{}, err
+	}
+	return link.Call(ctx, l.Conn, protocol.OpSync, protocol.None{})
+}
+
+// OnBus returns once the device is in good standing, has the bus's keys and has
+// caught up with the topics, which it follows from then on.
+func (m *Member) OnBus(ctx context.Context) error {
+	m.mu.Lock()
+	m.topics = true
+	m.mu.Unlock()
+	var lastErr error
+	err := m.Await(ctx, func() (bool, error) {
+		l, err := m.connected(ctx)
+		if err == nil {
+			err = m.Standing().Err()
+		}
+		if err != nil || l.topics {
+			return true, err
+		}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if lastErr = nil; m.wantsTopics() {
+			l.End(errRedial)
+		} else {
+			lastErr = roster.NotMember(protocol.BusGroupLog)
+		}
+		return false, nil
+	})
+	if errors.Is(err, context.DeadlineExceeded) && lastErr != nil {
+		return lastErr
+	}
+	return err
+}

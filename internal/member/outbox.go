@@ -1,0 +1,220 @@
+package member
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/link"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/vault"
+)
+
+const (
+	// batchesInFlight lets one batch be sealed while another waits for its fsync.
+	// Writes that come meanwhile gather, and share the next signature.
+	batchesInFlight = 2
+	// maxAttempts bounds how often one write is sealed again after losing a race.
+	maxAttempts = 50
+)
+
+// draft is a write before it is sealed. It is sealed afresh for every try, under the same id.
+type draft struct {
+	header protocol.Header
+	// meaning is what makes a retry the same write.
+	meaning []byte
+	// seal completes the header and returns the body. It runs under the member's
+	// lock, and what it puts in the batch is on disk before the item leaves.
+	seal func(*vault.Batch, *protocol.Header) ([]byte, error)
+}
+
+type submission struct {
+	*draft
+	ctx    context.Context
+	answer chan link.Outcome[uint64]
+}
+
+// What seal may return, besides a fault for the caller.
+var (
+	errUnsettled = errors.New("the group needs a commit first")
+	errNoKeys    = errors.New("the device is waiting to be added to the group again")
+	errNeedless  = errors.New("there is nothing to write")
+)
+
+// Receipt says where a write stands in its log.
+type Receipt struct {
+	ID  protocol.ID
+	Seq uint64
+}
+
+// append writes a draft exactly once, and returns when the device has seen it in the log's hash chain.
+func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
+	if d.header.ID == (protocol.ID{}) {
+		d.header.ID = protocol.NewID(m.Now())
+	}
+	digest := m.digestKey.MAC(protocol.Statement("digest", d.header.ID[:]), d.header.Log[:], d.meaning)
+	d.header.Digest = protocol.ID(digest[:len(protocol.ID{})])
+
+	receipt, inDoubt := Receipt{ID: d.header.ID}, false
+	for attempt := 1; ; attempt++ {
+		l, err := m.connected(ctx)
+		if err == nil && inDoubt {
+			// A new line has caught up, so an earlier try that landed is known by now.
+			if receipt.Seq = m.landed(d); receipt.Seq != 0 {
+				return receipt, nil
+			}
+		}
+		if err == nil {
+			receipt.Seq, err = l.submit(ctx, d)
+			inDoubt = inDoubt || fault.Is(err, fault.Unreachable)
+			if l.dropped(ctx, err) {
+				continue
+			}
+		}
+		switch {
+		case err == nil, errors.Is(err, errNeedless):
+			return receipt, nil
+		case attempt >= maxAttempts:
+		case errors.Is(err, errUnsettled):
+			err = m.Commit(ctx, protocol.GroupLog(d.header.Log), Change{})
+		case errors.Is(err, errNoKeys):
+			err = m.awaitKeys(ctx, protocol.GroupLog(d.header.Log))
+		case fault.Is(err, fault.EpochStale, fault.RosterStale):
+			// The refusal came after the records that explain it. Only a repeat is worth a pause.
+			err = sleep(ctx, jitter(time.Duration(attempt-1)*5*time.Millisecond), nil)
+		}
+		if inDoubt && err != nil && fault.From(err).Code == fault.Unreachable {
+			return receipt, fault.New(fault.OutcomeUnknown, "the write may or may not have been stored: %v", fault.From(err))
+		} else if err != nil {
+			return receipt, err
+		}
+	}
+}
+
+// landed returns the position of a draft among its log's newest records, or zero.
+func (m *Member) landed(d *draft) uint64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c := m.chains[d.header.Log]; c != nil {
+		for i, t := range slices.Backward(c.recent) {
+			if t.item == d.header.ID && t.digest == d.header.Digest {
+				return c.Head.Seq - uint64(len(c.recent)-1-i)
+			}
+		}
+	}
+	return 0
+}
+
+func (l *line) submit(ctx context.Context, d *draft) (uint64, error) {
+	s := &submission{draft: d, ctx: ctx, answer: make(chan link.Outcome[uint64], 1)}
+	select {
+	case l.drafts <- s:
+	case <-l.Done():
+	case <-ctx.Done():
+	}
+	return link.Await(ctx, l.Conn, s.answer)
+}
+
+// sendDrafts seals, signs and sends batches until the line or the member ends.
+func (m *Member) sendDrafts(l *line) error {
+	defer context.AfterFunc(m.life, func() { l.End(m.Err()) })()
+	inFlight := make(chan struct{}, batchesInFlight)
+	for {
+		var first *submission
+		select {
+		case inFlight <- struct{}{}:
+		case <-l.Done():
+			return l.Err()
+		}
+		select {
+		case first = <-l.drafts:
+		case <-l.Done():
+			return l.Err()
+		}
+		sent, items, err := m.sealBatch(first, l.drafts)
+		if err != nil {
+			return err
+		}
+		if len(sent) == 0 {
+			<-inFlight
+			continue
+		}
+		link.Start(l.Conn, protocol.OpAppend, items, func(verdicts []protocol.Verdict, err error) {
+			<-inFlight
+			m.deliverVerdicts(l, sent, verdicts, err)
+		})
+	}
+}
+
+// sealBatch seals first and whatever else is waiting, under one signature.
+func (m *Member) sealBatch(first *submission, waiting <-chan *submission) (sent []*submission, items []protocol.Item, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	b, size := m.config.Vault.Batch(), 0
+	b.Require(vault.Durable)
+	var batch []protocol.Unsigned
+	for s := first; s != nil; {
+		if s.ctx.Err() == nil {
+			if unsigned, err := m.seal(b, s.draft); err != nil {
+				s.answer <- link.Outcome[uint64]{Err: err}
+			} else {
+				sent, batch, size = append(sent, s), append(batch, unsigned), size+len(unsigned.Body)
+			}
+		}
+		if s = nil; len(batch) < protocol.MaxBatch && size < protocol.FrameTarget && len(waiting) > 0 {
+			s = <-waiting
+		}
+	}
+	if err := m.save(b); err != nil || len(batch) == 0 {
+		return nil, nil, err
+	}
+	items = protocol.Sign(m.signingKey(), batch...)
+	m.verifier.Made(m.card.Key, &items[0])
+	return sent, items, nil
+}
+
+func (m *Member) seal(b *vault.Batch, d *draft) (protocol.Unsigned, error) {
+	if err := m.Standing().Err(); err != nil {
+		return protocol.Unsigned{}, err
+	}
+	m.counter++
+	h := d.header
+	h.Airdress, h.Device, h.Counter, h.Roster = m.self.Airdress, m.id, m.counter, m.Roster().Head()
+	if c := m.chains[h.Log]; c != nil {
+		h.Seen = c.Head
+	}
+	body, err := d.seal(b, &h)
+	if err == nil {
+		err = protocol.CheckSize("the item", len(body), h.Kind.MaxSize())
+	}
+	return protocol.Unsigned{Header: h, Body: body}, err
+}
+
+// deliverVerdicts believes an acknowledgement only if the item is in the chain where the operator says.
+func (m *Member) deliverVerdicts(l *line, sent []*submission, verdicts []protocol.Verdict, err error) {
+	if err == nil && len(verdicts) != len(sent) {
+		err = dishonest("the operator answered %d writes with %d verdicts", len(sent), len(verdicts))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, s := range sent {
+		outcome := link.Outcome[uint64]{Err: err}
+		switch {
+		case err != nil:
+		case verdicts[i].Fault != nil:
+			outcome.Err = verdicts[i].Fault
+		case s.header.Log.Kind() == protocol.TopicKind && !l.topics:
+			outcome.Err = errNoKeys
+		default:
+			if t, _ := m.traceAt(s.header.Log, verdicts[i].Seq); t.item == s.header.ID {
+				outcome.Result = verdicts[i].Seq
+			} else {
+				outcome.Err = dishonest("the operator acknowledged a write that is not in the log")
+				l.End(outcome.Err)
+			}
+		}
+		s.answer <- outcome
+	}
+}

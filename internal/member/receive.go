@@ -1,0 +1,183 @@
+package member
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/vault"
+)
+
+// There are two kinds of bad record. One whose item is bad is stored with its
+// Problem, reported, and passed. One that shows the operator withholding,
+// reordering or forking stops the connection, and the log's head stays before it.
+
+func dishonest(format string, args ...any) error {
+	return fault.New(fault.OperatorDishonest, format, args...)
+}
+
+func unverified(format string, args ...any) error {
+	return fault.New(fault.Unverified, format, args...)
+}
+
+// receive handles one push. Entries, keys, views and the head go into the vault in one commit.
+func (m *Member) receive(frame *protocol.Frame, followingTopics bool) error {
+	m.mu.Lock()
+	committed, err := m.takeRun(frame.Log, frame.Records)
+	if frame.RequestsChanged || frame.Log.Kind() != protocol.TopicKind {
+		m.announce()
+	}
+	if err == nil && m.wantsTopics() != followingTopics {
+		err = errRedial
+	}
+	m.mu.Unlock()
+	if committed != nil {
+		committed()
+	}
+	return err
+}
+
+func (m *Member) takeRun(log protocol.LogID, records [][]byte) (committed func(), halt error) {
+	if len(records) == 0 {
+		return nil, nil
+	}
+	if len(records) > protocol.MaxBatch || m.chains[log] == nil && len(m.chains) > protocol.MaxLogs {
+		return nil, dishonest("the operator sent more than the protocol allows")
+	}
+	b, c := m.config.Vault.Batch(), m.chain(log)
+	var entries []*Entry
+	for _, encoded := range records {
+		var e *Entry
+		if e, halt = m.take(b, log, c, encoded, len(entries) == 0); halt != nil {
+			break
+		}
+		entries = append(entries, e)
+	}
+	if len(entries) == 0 {
+		return nil, halt
+	}
+	if view := m.views[log.Kind()]; view != nil {
+		committed = view.Apply(b, log, entries)
+	}
+	run := storedRun{First: entries[0].Seq, Entries: make([]storedEntry, len(entries))}
+	for i, e := range entries {
+		run.Entries[i] = storedEntry{Record: records[i], Problem: e.Problem}
+		if log.Kind() == protocol.ConversationKind {
+			run.Entries[i].Plain = e.Plain
+		}
+		if e.Problem != "" {
+			m.alert(b, fmt.Sprintf("item %d of log %s was refused: %s", e.Seq, log, e.Problem))
+		}
+	}
+	b.Put(vault.Records.KeyAt(log[:], c.Head.Seq), run)
+	b.Put(vault.Chains.Key(log[:]), c.Chain)
+	if g := m.groups[log]; g != nil {
+		g.save(b)
+	}
+	if log.Kind() != protocol.TopicKind {
+		b.Require(vault.Durable) // a topic's items can be fetched and opened again; these cannot
+	}
+	if err := m.save(b); err != nil {
+		return nil, err
+	}
+	return committed, halt
+}
+
+// take checks one record and advances its chain. It changes nothing when it returns an error.
+func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []byte, firstOfRun bool) (*Entry, error) {
+	record, err := protocol.Decode[protocol.Record](encoded)
+	if err != nil {
+		return nil, dishonest("the operator sent a malformed record: %v", err)
+	}
+	h, flaw := record.Item.Open()
+	if !c.Continues(&record) && (flaw != nil || !firstOfRun || record.Seq <= c.Head.Seq || !m.seats(log, h)) {
+		return nil, dishonest("the operator dropped, reordered or rewrote records of log %s after position %d", log, c.Head.Seq)
+	}
+	switch {
+	case log == protocol.RosterLog:
+		if err := m.extendRoster(&record.Item); err != nil {
+			return nil, err
+		}
+	case flaw == nil:
+		if flaw = m.authenticate(b, log, c, h, &record); fault.Is(flaw, fault.OperatorDishonest) {
+			return nil, flaw
+		}
+	}
+
+	e := &Entry{Seq: record.Seq, At: record.At, Header: h}
+	counts := flaw == nil
+	if counts && log.Kind() == protocol.TopicKind {
+		e.Plain, flaw = m.BusKeys().Open(h, record.Item.Body)
+	} else if counts && log != protocol.RosterLog {
+		counts, flaw = m.takeGroupItem(b, e, &record)
+	}
+	if record.Seq != c.Head.Seq+1 {
+		c.recent = nil
+	}
+	c.Advance(&record, encoded)
+	if counts {
+		c.Count(h)
+		c.note(m.traceOf(c.Head.Hash, h))
+	} else {
+		c.note(m.traceOf(c.Head.Hash, nil))
+	}
+	if flaw != nil {
+		e.Reject(flaw)
+	}
+	return e, nil
+}
+
+// seats reports whether the item adds this device to a conversation that it is
+// not in. Only there may a log begin, or go on after a gap.
+func (m *Member) seats(log protocol.LogID, h *protocol.Header) bool {
+	g := m.groups[log]
+	return log.Kind() == protocol.ConversationKind && (g == nil || !g.Holds(m.id)) &&
+		h.Kind == protocol.KindCommit && slices.Contains(h.Added, m.id)
+}
+
+func (m *Member) extendRoster(item *protocol.Item) error {
+	extended, _, err := m.Roster().Extend(item)
+	if err != nil {
+		return roster.Forged(err)
+	}
+	if extended.Head().Seq == m.self.Pin.Seq {
+		if err := extended.Includes(m.self.Pin); err != nil {
+			return err
+		}
+	}
+	m.roster.Store(extended)
+	m.rosterChanged = time.Now()
+	return nil
+}
+
+// authenticate checks that a device that belonged wrote this item, for this place, once.
+func (m *Member) authenticate(b *vault.Batch, log protocol.LogID, c *chain, h *protocol.Header, record *protocol.Record) error {
+	if h.Airdress != m.self.Airdress || h.Log != log || !h.Fits() {
+		return unverified("it was written for another log")
+	}
+	known := m.Roster()
+	if err := known.Includes(h.Roster); err != nil {
+		return err
+	}
+	if h.Attested() {
+		return c.Fresh(h)
+	}
+	author, err := known.Author(h, record)
+	if err != nil {
+		return err
+	}
+	if err := m.verifier.Verify(author.Key, &record.Item); err != nil {
+		return err
+	}
+	if log.Kind() == protocol.TopicKind && h.Epoch.Compare(m.groups[protocol.BusGroupLog].Epoch) > 0 {
+		return dishonest("the operator is withholding a change of the bus's keys")
+	}
+	if ours, held := m.traceAt(log, h.Seen.Seq); h.Seen.Seq >= record.Seq || held && ours.hash != h.Seen.Hash {
+		// The author could be lying too, so this is reported and stops nothing.
+		m.alert(b, fmt.Sprintf("%q saw another history of log %s than this device did", author.Label, log))
+	}
+	return c.Fresh(h)
+}

@@ -1,0 +1,43 @@
+// Package paging decides where a page of results ends.
+package paging
+
+import "github.com/airdress/airdress/internal/fault"
+
+// A page's limits.
+const (
+	DefaultLimit = 20
+	MaxLimit     = 100
+	// maxChars keeps a result below the size at which editors cut it off.
+	maxChars = 20_000
+	// charsPerItem allows for an item's field names, ids and times.
+	charsPerItem = 160
+)
+
+// Page counts what has been put on one page.
+type Page struct{ room, chars int }
+
+// New starts a page of at most limit items. nil means DefaultLimit.
+func New(limit *int) (*Page, error) {
+	if limit == nil {
+		return &Page{room: DefaultLimit}, nil
+	}
+	if *limit < 1 || *limit > MaxLimit {
+		return nil, fault.New(fault.Invalid, "limit is %d, and must be from 1 to %d", *limit, MaxLimit)
+	}
+	return &Page{room: *limit}, nil
+}
+
+// Full starts a page of MaxLimit items.
+func Full() *Page { return &Page{room: MaxLimit} }
+
+// Take reports whether an item with this much text goes on the page. The first
+// always does, and none does after one that did not.
+func (p *Page) Take(chars int) bool {
+	chars += charsPerItem
+	if p.room == 0 || p.chars > 0 && p.chars+chars > maxChars {
+		p.room = 0
+		return false
+	}
+	p.room, p.chars = p.room-1, p.chars+chars
+	return true
+}

@@ -1,0 +1,175 @@
+// Package vault seals a device's state, row by row, into any ordered key-value store.
+package vault
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/secret"
+)
+
+// Format is the version of the rows' layout.
+const Format = 1
+
+// Durability is what a commit guarantees when it returns.
+type Durability int
+
+// Each level includes those before it.
+const (
+	// Atomic commits survive the process. A power cut may undo the newest, whole and in order.
+	Atomic Durability = iota
+	// Durable commits are on disk.
+	Durable
+	// Erasing commits leave no trace in the store's files of what they replaced or deleted.
+	Erasing
+)
+
+// Row is a key and its sealed value. In a commit, a nil Value deletes the key.
+type Row struct{ Key, Value []byte }
+
+// Store keeps rows. It must be safe for concurrent use.
+type Store interface {
+	// Scan returns up to limit rows with from <= key < until, in order of key.
+	Scan(from, until []byte, limit int) ([]Row, error)
+	// Commit applies all the changes or none.
+	Commit(changes []Row, durability Durability) error
+}
+
+// Table is the first byte of a row's key. Keys are not sealed, so they hold only ids and keyed hashes.
+type Table byte
+
+// The tables, in one place so that no two share a letter.
+const (
+	formatTable Table = 'f'
+
+	Identity    Table = 'i' // the device's seed and run
+	Alerts      Table = 'a' // what failed verification
+	Chains      Table = 'c' // log: its head
+	Records     Table = 'r' // log, last position: a run of records
+	Groups      Table = 'g' // log: its membership
+	Epochs      Table = 'e' // log: its MLS tree and secrets
+	Ratchets    Table = 'x' // log: its MLS ratchets
+	Pending     Table = 'p' // hash: our commit, not yet accepted
+	KeyPackages Table = 'k' // reference: a key package's private keys
+	Said        Table = 'o' // item: our chat message, not yet in its log
+	BusKeys     Table = 'b' // the naming key and every epoch's key
+	Topics      Table = 't' // log: a topic's name
+	Directory   Table = 'd' // session: its last announcement
+	Mailboxes   Table = 'm' // session: what it has read on the bus
+	ChatCursors Table = 'u' // session: what it has read of chat
+)
+
+// Key returns the key of a row of the table.
+func (t Table) Key(id []byte) []byte { return append([]byte{byte(t)}, id...) }
+
+// KeyAt returns the key of a row that has a position, so that rows sort by it.
+func (t Table) KeyAt(id []byte, position uint64) []byte {
+	return binary.BigEndian.AppendUint64(t.Key(id), position)
+}
+
+// Vault is a Store whose values are sealed, each bound to its key.
+type Vault struct {
+	store Store
+	key   secret.Key
+}
+
+// Open opens the vault of one airdress under a state folder's secret, and marks a new one with its Format.
+func Open(store Store, folderSecret secret.Key, airdress protocol.Hash) (*Vault, error) {
+	v := &Vault{store: store, key: folderSecret.Derive(protocol.LabelPrefix+"vault", airdress[:])}
+	format, found, err := Get[int](v, formatTable.Key(nil))
+	switch {
+	case err != nil:
+		return nil, err
+	case !found:
+		b := v.Batch()
+		b.Put(formatTable.Key(nil), Format)
+		return v, b.Commit()
+	case format != Format:
+		return nil, fault.New(fault.VersionMismatch, "the vault has format %d, and this release reads format %d", format, Format).
+			WithHint("run the newer airdress-agent that wrote it")
+	}
+	return v, nil
+}
+
+func open[T any](v *Vault, row Row) (value T, err error) {
+	plain, err := v.key.Open(row.Value, row.Key)
+	if err != nil {
+		return value, fault.New(fault.KeyMissing, "the vault is damaged, or this is not the key that sealed it")
+	}
+	if value, err = protocol.Decode[T](plain); err != nil {
+		return value, fmt.Errorf("vault row %x: %w", row.Key, err)
+	}
+	return value, nil
+}
+
+// Get returns one committed row's value.
+func Get[T any](v *Vault, key []byte) (value T, found bool, err error) {
+	rows, err := v.store.Scan(key, append(bytes.Clone(key), 0), 1)
+	if len(rows) == 0 {
+		return value, false, err
+	}
+	value, err = open[T](v, rows[0])
+	return value, err == nil, err
+}
+
+// Range calls each for the committed rows with from <= key < until, in order,
+// until it returns false. It passes the key without its table.
+func Range[T any](v *Vault, from, until []byte, each func(id []byte, value T) bool) error {
+	const mostAtOnce = 64
+	for limit := 2; ; limit = min(2*limit, mostAtOnce) {
+		rows, err := v.store.Scan(from, until, limit)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			value, err := open[T](v, row)
+			if err != nil || !each(row.Key[1:], value) {
+				return err
+			}
+		}
+		if len(rows) < limit {
+			return nil
+		}
+		from = append(rows[limit-1].Key, 0)
+	}
+}
+
+// Each calls each for every committed row of a table.
+func Each[T any](v *Vault, table Table, each func(id []byte, value T)) error {
+	return Range(v, table.Key(nil), (table + 1).Key(nil), func(id []byte, value T) bool {
+		each(id, value)
+		return true
+	})
+}
+
+// Batch is changes that are committed together. It is not safe for concurrent use.
+type Batch struct {
+	vault      *Vault
+	changes    []Row
+	durability Durability
+}
+
+// Batch starts an Atomic batch.
+func (v *Vault) Batch() *Batch { return &Batch{vault: v} }
+
+// Put sets a row.
+func (b *Batch) Put(key []byte, value any) {
+	b.changes = append(b.changes, Row{Key: key, Value: b.vault.key.Seal(protocol.Encode(value), key)})
+}
+
+// Delete removes a row, if it exists.
+func (b *Batch) Delete(key []byte) { b.changes = append(b.changes, Row{Key: key}) }
+
+// Require raises the batch's durability.
+func (b *Batch) Require(durability Durability) { b.durability = max(b.durability, durability) }
+
+// Commit stores the changes, in order.
+func (b *Batch) Commit() error {
+	if len(b.changes) == 0 {
+		return nil
+	}
+	return b.vault.store.Commit(b.changes, b.durability)
+}

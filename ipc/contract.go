@@ -1,0 +1,212 @@
+// Package ipc is the device's Unix socket: its contract, its server and its
+// client. It speaks JSON-RPC 2.0, one object a line; docs/socket.md describes it.
+package ipc
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/chat/transcript"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+)
+
+// Version is the contract's version.
+const Version = 1
+
+// DefaultTimeout is how long a call waits for a host or an operator that is away.
+const DefaultTimeout = 10 * time.Second
+
+// Method is the name of a call, typed by its parameters and its result.
+type Method[Params, Result any] string
+
+// None is the parameters or result of a call that has none.
+type None struct{}
+
+// The calls. Those named like an MCP tool take and return what the tool does.
+const (
+	// MethodHello names the connection's session. It comes first, or not at all.
+	MethodHello Method[Hello, Welcome] = "hello"
+
+	Whoami            Method[None, Self]                = "whoami"
+	BusSessions       Method[Paging, Sessions]          = "bus_sessions"
+	BusTopics         Method[None, Topics]              = "bus_topics"
+	BusRead           Method[Read, bus.Page]            = "bus_read"
+	BusPost           Method[Post, Posted]              = "bus_post"
+	ChatConversations Method[None, Conversations]       = "chat_conversations"
+	ChatRead          Method[ReadChat, transcript.Page] = "chat_read"
+	ChatSend          Method[Send, Sent]                = "chat_send"
+
+	DeviceStatus Method[None, Status]        = "device_status"
+	DeviceJoin   Method[Join, Joining]       = "device_join"
+	DeviceAwait  Method[AwaitAnswer, Status] = "device_await"
+	DeviceLeave  Method[None, Left]          = "device_leave"
+)
+
+// The notifications.
+const (
+	// PushItem carries a bus.Item to a session.
+	PushItem = "bus_item"
+	// PushMessage carries a transcript.Message to a session.
+	PushMessage = "chat_message"
+	// cancelCall goes to the host, with the id of a call whose answer nobody waits for.
+	cancelCall = "cancel"
+)
+
+// Hello describes a session.
+type Hello struct {
+	Version     int      `json:"version"`
+	SessionName string   `json:"session_name,omitempty"`
+	Label       string   `json:"label,omitempty"`
+	Topics      []string `json:"topics,omitempty"`
+	// Join puts the session on the bus at once, and not only with its first write.
+	Join bool `json:"join,omitempty"`
+	// PushBus and PushChat ask for notifications.
+	PushBus  bool `json:"push_bus,omitempty"`
+	PushChat bool `json:"push_chat,omitempty"`
+	// Pushed resumes a session whose last connection broke. It holds the last
+	// position pushed of each topic and conversation; later unread ones are pushed now.
+	Pushed         map[string]uint64 `json:"pushed,omitzero"`
+	TimeoutSeconds float64           `json:"timeout_seconds,omitempty"`
+}
+
+// Welcome answers Hello.
+type Welcome struct {
+	Version int `json:"version"`
+}
+
+// Status is a device's standing.
+type Status struct {
+	Airdress  string          `json:"airdress"`
+	Standing  roster.Standing `json:"standing"`
+	DeviceID  protocol.ID     `json:"device_id,omitzero"`
+	Label     string          `json:"label"`
+	Harness   string          `json:"harness"`
+	ExpiresAt time.Time       `json:"expires_at,omitzero"`
+	// Keys is "keyring" or "file", and KeysWhere says so for a person.
+	Keys      string `json:"keys"`
+	KeysWhere string `json:"keys_where,omitempty"`
+	// Unconfirmed says why the operator could not be asked. The rest is then as last verified.
+	Unconfirmed string            `json:"unconfirmed,omitempty"`
+	Off         protocol.Switches `json:"features_off,omitempty"`
+	Alerts      []string          `json:"alerts,omitempty"`
+}
+
+// Self is what whoami tells a session.
+type Self struct {
+	Status
+	SessionName  string   `json:"session_name"`
+	SessionLabel string   `json:"session_label"`
+	OnBus        bool     `json:"on_bus"`
+	Topics       []string `json:"topics"`
+	Capabilities []string `json:"capabilities"`
+	Delivery     string   `json:"delivery"`
+	// Hint is the next step, if something is missing.
+	Hint string `json:"hint,omitempty"`
+}
+
+// Paging selects a page of a list.
+type Paging struct {
+	Cursor string `json:"cursor,omitempty"`
+	Limit  *int   `json:"limit,omitempty"`
+}
+
+// Sessions is a page of the sessions on the bus.
+type Sessions struct {
+	Sessions   []bus.Session `json:"sessions"`
+	NextCursor string        `json:"next_cursor,omitempty"`
+}
+
+// Topics lists the topics.
+type Topics struct {
+	Topics         []bus.Topic `json:"topics"`
+	PolicyWarnings []string    `json:"policy_warnings"`
+}
+
+// Read selects items of a topic, or without one the session's unread items.
+type Read struct {
+	Topic    string `json:"topic,omitempty"`
+	AfterSeq uint64 `json:"after_seq,omitempty"`
+	Limit    *int   `json:"limit,omitempty"`
+}
+
+// Once makes a write safe to repeat, by either field.
+type Once struct {
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	// WriteID is the id that the item will have, for a client that retries by itself.
+	WriteID protocol.ID `json:"write_id,omitzero"`
+}
+
+// Post is a message for the bus.
+type Post struct {
+	Once
+	Topic      string          `json:"topic,omitempty"`
+	Content    string          `json:"content"`
+	Data       json.RawMessage `json:"data,omitempty"`
+	DataSchema string          `json:"data_schema,omitempty"`
+}
+
+// Posted says where an item stands.
+type Posted struct {
+	ID    protocol.ID `json:"id"`
+	Seq   uint64      `json:"seq"`
+	Topic string      `json:"topic"`
+}
+
+// Conversations lists a device's conversations.
+type Conversations struct {
+	Conversations []transcript.Conversation `json:"conversations"`
+}
+
+// ReadChat selects messages of a conversation, or without one the session's unread messages.
+type ReadChat struct {
+	Paging
+	ConversationID string `json:"conversation_id,omitempty"`
+}
+
+// Send is a chat message.
+type Send struct {
+	Once
+	ConversationID string      `json:"conversation_id"`
+	Text           string      `json:"text"`
+	ReplyTo        protocol.ID `json:"reply_to,omitzero"`
+}
+
+// Sent names a chat message.
+type Sent struct {
+	MessageID protocol.ID `json:"message_id"`
+}
+
+// Join asks a phone to approve the device, or to renew it.
+type Join struct {
+	Label       string  `json:"label"`
+	Harness     string  `json:"harness,omitempty"`
+	WaitSeconds float64 `json:"wait_seconds"`
+}
+
+// Joining is the request that a phone must answer. Code is absent if the device needs none.
+type Joining struct {
+	Code protocol.Code      `json:"code,omitzero"`
+	Kind roster.RequestKind `json:"kind,omitempty"`
+}
+
+// AwaitAnswer waits for a phone's answer, and withdraws the request if none comes in time.
+type AwaitAnswer struct {
+	Code        protocol.Code `json:"code"`
+	WaitSeconds float64       `json:"wait_seconds"`
+}
+
+// Left says what leaving achieved. The keys are deleted in any case.
+type Left struct {
+	DeviceID protocol.ID `json:"device_id"`
+	// SignedOut means that the roster has revoked the device, or never held it.
+	SignedOut bool   `json:"signed_out"`
+	Reason    string `json:"reason,omitempty"`
+}
+
+// Duration converts a number of seconds.
+func Duration(seconds float64) time.Duration {
+	const longest = 1e9 // keeps the product within an int64
+	return time.Duration(min(max(seconds, 0), longest) * float64(time.Second))
+}
