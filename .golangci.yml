@@ -42,6 +42,10 @@ linters:
       # Tests use seeded randomness, made-up credentials and loose file modes on purpose.
       - path: _test\.go$
         linters: [gosec]
+      # The harness is the system tests' vocabulary.
+      - path: _test\.go$
+        linters: [revive]
+        text: dot-imports
 
 formatters:
   enable:

@@ -166,6 +166,21 @@ func (c *Chat) Read(conversation protocol.LogID, after uint64, room *paging.Page
 	return page, err
 }
 
+// Last returns a conversation's newest messages, or all of them if count is zero.
+func (c *Chat) Last(conversation protocol.LogID, count int) (transcript.Page, error) {
+	// Commits lie between the messages, so it looks further back until it has enough.
+	head := c.member.Head(conversation)
+	for back := cmp.Or(uint64(count), head); ; back *= 2 {
+		page, err := c.Read(conversation, head-min(back, head), paging.Unlimited())
+		if count > 0 {
+			page.Messages = page.Messages[max(0, len(page.Messages)-count):]
+		}
+		if err != nil || back >= head || len(page.Messages) == count {
+			return page, err
+		}
+	}
+}
+
 // fill adds a conversation's messages to a page, and returns the position that it has passed.
 func (c *Chat) fill(page *transcript.Page, room *paging.Page, conversation protocol.LogID, after uint64, own bool) (uint64, error) {
 	err := c.member.Read(conversation, after, func(e *member.Entry) bool {

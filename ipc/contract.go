@@ -18,6 +18,9 @@ const Version = 1
 // DefaultTimeout is how long a call waits for a host or an operator that is away.
 const DefaultTimeout = 10 * time.Second
 
+// DefaultSession is the name of a session that gives none.
+const DefaultSession = "cli"
+
 // Method is the name of a call, typed by its parameters and its result.
 type Method[Params, Result any] string
 
@@ -41,7 +44,7 @@ const (
 	DeviceStatus Method[None, Status]        = "device_status"
 	DeviceJoin   Method[Join, Joining]       = "device_join"
 	DeviceAwait  Method[AwaitAnswer, Status] = "device_await"
-	DeviceLeave  Method[None, Left]          = "device_leave"
+	DeviceLeave  Method[Leave, Left]         = "device_leave"
 )
 
 // The notifications.
@@ -195,6 +198,14 @@ type Joining struct {
 type AwaitAnswer struct {
 	Code        protocol.Code `json:"code"`
 	WaitSeconds float64       `json:"wait_seconds"`
+}
+
+// Wait returns how long the call may wait.
+func (a AwaitAnswer) Wait() time.Duration { return Duration(a.WaitSeconds) }
+
+// Leave deletes the device.
+type Leave struct {
+	OnlyUnapproved bool `json:"only_unapproved,omitempty"`
 }
 
 // Left says what leaving achieved. The keys are deleted in any case.

@@ -62,14 +62,12 @@ func (a *Admin) setupLink(firstOnly bool) (link string, err error) {
 // Find returns the airdresses with a name, or whose fingerprint starts with it. An empty name finds all.
 func (a *Admin) Find(name string) ([]store.Airdress, error) {
 	all, err := a.Airdresses()
-	name = strings.ToLower(protocol.CleanLabel(name))
+	name = protocol.CleanLabel(name)
 	if err != nil || name == "" {
 		return all, err
 	}
-	const shortestPrefix = 6
 	found := slices.DeleteFunc(all, func(one store.Airdress) bool {
-		byRoot := len(name) >= shortestPrefix && strings.HasPrefix(one.Root.String(), name)
-		return !byRoot && !strings.EqualFold(one.Name, name)
+		return !protocol.Abbreviates(name, one.Root) && !strings.EqualFold(one.Name, name)
 	})
 	if len(found) == 0 {
 		return nil, fault.New(fault.NotFound, "this operator has no airdress called %q", name).

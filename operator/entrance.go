@@ -40,7 +40,7 @@ func (c *connection) create(create protocol.Create) step {
 	if err != nil {
 		return refuse(err)
 	}
-	founded, _, err := roster.New(h.Airdress).Extend(&create.Genesis)
+	founded, genesis, err := roster.New(h.Airdress).Extend(&create.Genesis)
 	if err != nil {
 		return refuse(err)
 	}
@@ -52,6 +52,9 @@ func (c *connection) create(create protocol.Create) step {
 	return func(t *turn) (any, error) {
 		if existing, err := t.q.Airdress(h.Airdress); err != nil || existing != nil {
 			return protocol.None{}, err
+		}
+		if err := protocol.CheckClocks(genesis.At, t.now); err != nil {
+			return nil, err
 		}
 		if valid, err := t.q.SpendSetupLink(protocol.TokenHash(create.Secret), t.now); err != nil {
 			return nil, err

@@ -32,6 +32,8 @@ type Listener struct {
 	net.Listener
 	// URL is the operator's address in links.
 	URL string
+	// LocalURL is its address for this machine: past any proxy, unless only URL fits its certificate.
+	LocalURL string
 }
 
 // Listen opens the port. Without a certificate it opens only a loopback one.
@@ -64,10 +66,12 @@ func Listen(ctx context.Context, address Address) (*Listener, error) {
 	if url, err = protocol.ParseOperatorURL(url); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
+	local := ownURL(host, listener.Addr(), false)
 	if secure {
+		local = url
 		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS13})
 	}
-	return &Listener{Listener: listener, URL: url}, nil
+	return &Listener{Listener: listener, URL: url, LocalURL: local}, nil
 }
 
 func ownURL(host string, bound net.Addr, secure bool) string {

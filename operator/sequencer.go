@@ -89,9 +89,11 @@ func (o *Operator) run(batch []job) {
 
 func (t *turn) answer(job job) (protocol.Frame, error) {
 	reply := protocol.Frame{Number: job.number}
-	if job.from.life.Err() != nil {
+	select {
+	case <-job.from.life.Done():
 		// Nothing from a dropped connection may land after its successor has caught up.
 		return reply, nil
+	default:
 	}
 	result, err := job.step(t)
 	if reply.Fault, err = refusal(err); err == nil && reply.Fault == nil {

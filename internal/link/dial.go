@@ -3,6 +3,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -20,6 +21,11 @@ type Endpoint struct {
 	URL string
 	// CAFile names the PEM certificates to trust instead of the system's.
 	CAFile string
+}
+
+// With returns e with whatever override sets.
+func (e Endpoint) With(override Endpoint) Endpoint {
+	return Endpoint{URL: cmp.Or(override.URL, e.URL), CAFile: cmp.Or(override.CAFile, e.CAFile)}
 }
 
 // Dial connects and reads the operator's challenge. onPush gets each frame that

@@ -49,26 +49,26 @@ func Enrol(v *vault.Vault, as Applicant) (roster.Card, error) {
 	return card, self.save(v)
 }
 
-func (self identity) save(v *vault.Vault) error {
+func (i identity) save(v *vault.Vault) error {
 	b := v.Batch()
-	b.Put(vault.Identity.Key(nil), self)
+	b.Put(vault.Identity.Key(nil), i)
 	b.Require(vault.Durable)
 	return b.Commit()
 }
 
-func (self identity) derive(purpose string) secret.Key {
-	return self.Seed.Derive(protocol.LabelPrefix+"device "+purpose, nil)
+func (i identity) derive(purpose string) secret.Key {
+	return i.Seed.Derive(protocol.LabelPrefix+"device "+purpose, nil)
 }
 
-func (self identity) signingKey() ed25519.PrivateKey {
-	return ed25519.NewKeyFromSeed(self.derive("signing").Reveal())
+func (i identity) signingKey() ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(i.derive("signing").Reveal())
 }
 
-func (self identity) card() roster.Card {
-	boxKey, _ := ecdh.X25519().NewPrivateKey(self.derive("box").Reveal()) // any 32 bytes will do
+func (i identity) card() roster.Card {
+	boxKey, _ := ecdh.X25519().NewPrivateKey(i.derive("box").Reveal()) // any 32 bytes will do
 	return roster.Card{
-		Role: self.Role, Label: self.Label, Harness: self.Harness,
-		Key: self.signingKey().Public().(ed25519.PublicKey), BoxKey: boxKey.PublicKey().Bytes(),
+		Role: i.Role, Label: i.Label, Harness: i.Harness,
+		Key: i.signingKey().Public().(ed25519.PublicKey), BoxKey: boxKey.PublicKey().Bytes(),
 	}
 }
 
@@ -78,6 +78,6 @@ type credential struct {
 	Device protocol.ID   `cbor:"2,keyasint"`
 }
 
-func (self identity) mls(device protocol.ID) e2ee.Identity {
-	return e2ee.NewIdentity(protocol.Encode(credential{Root: self.Airdress, Device: device}), self.derive("signing"))
+func (i identity) mls(device protocol.ID) e2ee.Identity {
+	return e2ee.NewIdentity(protocol.Encode(credential{Root: i.Airdress, Device: device}), i.derive("signing"))
 }

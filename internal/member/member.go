@@ -195,6 +195,15 @@ func (m *Member) Card() roster.Card {
 // Vault returns the vault, for views to read and to keep rows of their own in.
 func (m *Member) Vault() *vault.Vault { return m.config.Vault }
 
+// Log returns the member's log.
+func (m *Member) Log() *slog.Logger { return m.config.Log }
+
+// Endpoint returns where the operator is.
+func (m *Member) Endpoint() link.Endpoint {
+	endpoint, _ := m.config.Locate()
+	return endpoint
+}
+
 // Roster returns the verified roster.
 func (m *Member) Roster() *roster.Roster { return m.roster.Load() }
 

@@ -1,7 +1,11 @@
 // Package paging decides where a page of results ends.
 package paging
 
-import "github.com/airdress/airdress/internal/fault"
+import (
+	"math"
+
+	"github.com/airdress/airdress/internal/fault"
+)
 
 // A page's limits.
 const (
@@ -14,27 +18,30 @@ const (
 )
 
 // Page counts what has been put on one page.
-type Page struct{ room, chars int }
+type Page struct{ room, chars, maxChars int }
 
 // New starts a page of at most limit items. nil means DefaultLimit.
 func New(limit *int) (*Page, error) {
 	if limit == nil {
-		return &Page{room: DefaultLimit}, nil
+		return &Page{room: DefaultLimit, maxChars: maxChars}, nil
 	}
 	if *limit < 1 || *limit > MaxLimit {
 		return nil, fault.New(fault.Invalid, "limit is %d, and must be from 1 to %d", *limit, MaxLimit)
 	}
-	return &Page{room: *limit}, nil
+	return &Page{room: *limit, maxChars: maxChars}, nil
 }
 
 // Full starts a page of MaxLimit items.
-func Full() *Page { return &Page{room: MaxLimit} }
+func Full() *Page { return &Page{room: MaxLimit, maxChars: maxChars} }
+
+// Unlimited starts a page that takes everything.
+func Unlimited() *Page { return &Page{room: math.MaxInt, maxChars: math.MaxInt} }
 
 // Take reports whether an item with this much text goes on the page. The first
 // always does, and none does after one that did not.
 func (p *Page) Take(chars int) bool {
 	chars += charsPerItem
-	if p.room == 0 || p.chars > 0 && p.chars+chars > maxChars {
+	if p.room == 0 || p.chars > 0 && p.chars+chars > p.maxChars {
 		p.room = 0
 		return false
 	}

@@ -56,7 +56,6 @@ func Under(home string) Folders {
 // the first folder that has it. Without a name it returns the oldest, so that
 // signing in to a further airdress never redirects a running editor.
 func Select(name string, folders ...string) (Profile, error) {
-	const shortestPrefix = 6
 	name = protocol.CleanLabel(name)
 	var names []string
 	for _, folder := range folders {
@@ -65,8 +64,7 @@ func Select(name string, folders ...string) (Profile, error) {
 			return Profile{}, err
 		}
 		for _, p := range profiles {
-			byRoot := len(name) >= shortestPrefix && strings.HasPrefix(p.Airdress.String(), strings.ToLower(name))
-			if name == "" || byRoot || strings.EqualFold(p.Name, name) {
+			if name == "" || protocol.Abbreviates(name, p.Airdress) || strings.EqualFold(p.Name, name) {
 				return p, nil
 			}
 			if !slices.Contains(names, p.Name) {

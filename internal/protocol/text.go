@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -10,6 +11,12 @@ import (
 
 // CleanLabel returns a name that a person typed, with its white space made regular.
 func CleanLabel(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Abbreviates reports whether text is an id, or six or more of its first digits, in any letter case.
+func Abbreviates(text string, id fmt.Stringer) bool {
+	const shortest = 6
+	return len(text) >= shortest && strings.HasPrefix(id.String(), strings.ToLower(text))
+}
 
 // CheckLabel accepts one short line with nothing in it that steers a display.
 func CheckLabel(what, label string) error {
@@ -34,4 +41,15 @@ func CheckContent(what, text string) error {
 		return fault.New(fault.Invalid, "%s is not UTF-8 text", what)
 	}
 	return CheckSize(what, len(text), MaxContent)
+}
+
+// ParseSwitch reads true/false, 1/0, yes/no or on/off in any letter case.
+func ParseSwitch(text string) (on, known bool) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "1", "yes", "on":
+		return true, true
+	case "false", "0", "no", "off":
+		return false, true
+	}
+	return false, false
 }

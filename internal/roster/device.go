@@ -65,12 +65,17 @@ func (c *Card) Check() error {
 	if c == nil || (c.Role != Phone && c.Role != Agent) || len(c.Key) != ed25519.PublicKeySize || len(c.BoxKey) != boxKeySize {
 		return fault.New(fault.Unverified, "a device's role or keys are malformed")
 	}
-	if c.Harness != "" {
-		if err := protocol.CheckLabel("the harness", c.Harness); err != nil {
+	return CheckNames(c.Label, c.Harness)
+}
+
+// CheckNames refuses a device's label, or its harness if it has one.
+func CheckNames(label, harness string) error {
+	if harness != "" {
+		if err := protocol.CheckLabel("the harness", harness); err != nil {
 			return err
 		}
 	}
-	return protocol.CheckLabel("the device's label", c.Label)
+	return protocol.CheckLabel("the device's label", label)
 }
 
 // Device is a device's whole history in the roster. It is never changed once in a Roster.

@@ -117,15 +117,13 @@ func (r *Roster) Author(h *protocol.Header, record *protocol.Record) (*Device, e
 // digits of one, or a label in any letter case. A revoked device answers to its
 // label only when no other does.
 func (r *Roster) Find(text string) (*Device, error) {
-	const shortestPrefix = 6
 	text = protocol.CleanLabel(text)
 	var present, revoked []*Device
 	for _, device := range r.Devices() {
-		byID := len(text) >= shortestPrefix && strings.HasPrefix(device.ID.String(), strings.ToLower(text))
 		switch {
 		case device.ID.String() == strings.ToLower(text):
 			return device, nil
-		case !byID && !strings.EqualFold(device.Label, text):
+		case !protocol.Abbreviates(text, device.ID) && !strings.EqualFold(device.Label, text):
 		case device.revokedBy == 0:
 			present = append(present, device)
 		default:
@@ -142,4 +140,13 @@ func (r *Roster) Find(text string) (*Device, error) {
 		return revoked[len(revoked)-1], nil
 	}
 	return nil, fault.New(fault.NotFound, "no device is called %.80q", text).WithHint("%s and labels", hint)
+}
+
+// FindAgent is Find for a device that must be an agent.
+func (r *Roster) FindAgent(text string) (*Device, error) {
+	device, err := r.Find(text)
+	if err == nil && device.Role != Agent {
+		return nil, fault.New(fault.Invalid, "%q is a phone, not an agent", device.Label).WithHint("`airdress chat agents` lists the agents")
+	}
+	return device, err
 }

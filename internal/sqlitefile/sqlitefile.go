@@ -56,7 +56,7 @@ func (s *Statements) statement(query string) (*sql.Stmt, error) {
 		return nil, err
 	}
 	if earlier, raced := s.prepared.LoadOrStore(query, statement); raced {
-		return earlier.(*sql.Stmt), statement.Close()
+		return earlier.(*sql.Stmt), statement.Close() //nolint:sqlclosecheck // the winner's is kept
 	}
 	return statement, nil
 }

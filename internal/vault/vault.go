@@ -105,9 +105,12 @@ func open[T any](v *Vault, row Row) (value T, err error) {
 	return value, nil
 }
 
+// after returns the least key that sorts after key.
+func after(key []byte) []byte { return append(bytes.Clone(key), 0) }
+
 // Get returns one committed row's value.
 func Get[T any](v *Vault, key []byte) (value T, found bool, err error) {
-	rows, err := v.store.Scan(key, append(bytes.Clone(key), 0), 1)
+	rows, err := v.store.Scan(key, after(key), 1)
 	if len(rows) == 0 {
 		return value, false, err
 	}
@@ -133,7 +136,7 @@ func Range[T any](v *Vault, from, until []byte, each func(id []byte, value T) bo
 		if len(rows) < limit {
 			return nil
 		}
-		from = append(rows[limit-1].Key, 0)
+		from = after(rows[limit-1].Key)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 // The global flags.
@@ -58,13 +60,12 @@ type switchValue struct{ on, preset bool }
 func (s *switchValue) String() string { return strconv.FormatBool(s.on) }
 
 func (s *switchValue) Set(text string) error {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "":
+	on, known := protocol.ParseSwitch(text)
+	switch {
+	case known:
+		s.on = on
+	case strings.TrimSpace(text) == "":
 		s.on = s.preset
-	case "true", "1", "yes", "on":
-		s.on = true
-	case "false", "0", "no", "off":
-		s.on = false
 	default:
 		return errors.New("it must be true or false")
 	}

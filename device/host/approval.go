@@ -1,0 +1,202 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/airdress/airdress/device/keystore"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/member"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/ipc"
+)
+
+const (
+	// glance is how long a status waits for the operator, before it answers with what was last verified.
+	glance = 3 * time.Second
+	// restAfterDecline is how long the host leaves the owner alone after a declined renewal.
+	restAfterDecline = 24 * time.Hour
+)
+
+// Status returns the device's standing, confirmed with the operator if it can be reached.
+func (h *Host) Status(ctx context.Context) ipc.Status {
+	ctx, cancel := context.WithTimeout(ctx, glance)
+	defer cancel()
+	d := h.device
+	confirmed, err := d.TrySync(ctx)
+	card := d.Card()
+	status := ipc.Status{
+		Airdress: d.Profile.Name, Standing: d.Standing(), DeviceID: d.ID(), Label: card.Label, Harness: card.Harness, Off: confirmed.Off,
+	}
+	if err != nil {
+		status.Unconfirmed = fault.From(err).Message
+	}
+	if known := d.Roster(); known.Device(d.ID()) != nil {
+		status.ExpiresAt = known.Summary(known.Device(d.ID()), d.Now()).ExpiresAt
+	}
+	if kind, where, err := keystore.Describe(d.Folder.Dir); err == nil {
+		status.Keys, status.KeysWhere = string(kind), where
+	}
+	for _, alert := range d.Alerts() {
+		status.Alerts = append(status.Alerts, alert.Message)
+	}
+	return status
+}
+
+// Standing returns the device's standing. It asks the operator only if what was last verified is not good.
+func (h *Host) Standing(ctx context.Context) roster.Standing {
+	if standing := h.device.Standing(); standing.Good() {
+		return standing
+	}
+	return h.Status(ctx).Standing
+}
+
+// Join files the request that the device needs, if any: a join, or a renewal unless one is open.
+func (h *Host) Join(ctx context.Context, join ipc.Join) (ipc.Joining, error) {
+	d := h.device
+	status, err := d.TrySync(ctx)
+	if err == nil {
+		err = status.Off.Require(protocol.AgentDevices)
+	}
+	if err != nil {
+		return ipc.Joining{}, err
+	}
+	wait := ipc.Duration(join.WaitSeconds)
+	switch standing := d.Standing(); standing {
+	case roster.Approved:
+		return ipc.Joining{}, nil
+	case roster.NotApproved:
+		// It outlasts the wait a little, so that the wait's end is a withdrawal.
+		code, err := d.AskForApproval(ctx, protocol.CleanLabel(join.Label), protocol.CleanLabel(join.Harness), wait+time.Minute)
+		return ipc.Joining{Code: code, Kind: roster.Join}, err
+	case roster.RenewalDue, roster.Expired:
+		code, err := h.askForRenewal(ctx, true)
+		return ipc.Joining{Code: code, Kind: roster.Renewal}, err
+	default:
+		return ipc.Joining{}, standing.Err()
+	}
+}
+
+// askForRenewal returns the code of the open renewal, which it files if there is
+// none. Unless it insists, it files none soon after one was declined.
+func (h *Host) askForRenewal(ctx context.Context, insist bool) (protocol.Code, error) {
+	h.asking.Lock()
+	defer h.asking.Unlock()
+	d := h.device
+	earlier, err := d.Requests(ctx, protocol.Selection{Device: d.ID()})
+	if err != nil || d.Standing() == roster.Approved {
+		return protocol.Code{}, err
+	}
+	for _, q := range earlier {
+		switch {
+		case q.Kind != roster.Renewal:
+		case q.State == protocol.Open:
+			return q.Code, nil
+		case q.State == protocol.Declined && !insist && d.Now().Sub(q.Filed) < restAfterDecline:
+			return protocol.Code{}, nil
+		}
+	}
+	return d.AskForApproval(ctx, "", "", protocol.RequestLife)
+}
+
+// keepApproved asks for renewal whenever it is due. It looks hourly, because timers stand still while a machine sleeps.
+func (h *Host) keepApproved() {
+	hourly := time.NewTicker(time.Hour)
+	defer hourly.Stop()
+	for {
+		changed := h.device.Changed()
+		if standing := h.device.Standing(); standing == roster.RenewalDue || standing == roster.Expired {
+			ctx, cancel := context.WithTimeout(h.life, ipc.DefaultTimeout)
+			if _, err := h.askForRenewal(ctx, false); err != nil {
+				h.device.Log().Debug("asking for renewal failed", "error", err)
+			}
+			cancel()
+		}
+		select {
+		case <-changed:
+		case <-hourly.C:
+		case <-h.life.Done():
+			return
+		}
+	}
+}
+
+// Await waits for a phone's answer. If none comes in time, or ctx ends, it withdraws the request.
+func (h *Host) Await(ctx context.Context, await ipc.AwaitAnswer) (ipc.Status, error) {
+	d, wait := h.device, ipc.Duration(await.WaitSeconds)
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	err := d.Await(waiting, func() (bool, error) { return h.answered(waiting, await.Code) })
+
+	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), glance)
+	defer cancel()
+	if err != nil && waiting.Err() != nil {
+		// The answer to a withdrawal comes after any approval that beat it.
+		_, _ = member.Call(finishing, d.Member, protocol.OpWithdraw, await.Code)
+		if err = nil; d.Standing() != roster.Approved {
+			err = fault.New(fault.Unreachable, "no phone answered within %v, so the request is withdrawn", wait).
+				WithHint("run `airdress-agent device join` again, with a longer --wait")
+		}
+	}
+	if err != nil {
+		return ipc.Status{}, err
+	}
+	// With key packages in stock, it can be assigned a conversation before its host next runs.
+	if err := errors.Join(d.OnBus(finishing), d.Restock(finishing)); err != nil {
+		d.Log().Debug("the host will finish joining", "error", err)
+	}
+	return h.Status(ctx), nil
+}
+
+// answered trusts the roster for an approval, and the operator only for a refusal.
+func (h *Host) answered(ctx context.Context, code protocol.Code) (bool, error) {
+	q, err := h.device.Request(ctx, code)
+	switch {
+	case h.device.Standing() == roster.Approved:
+		return true, nil
+	case err != nil:
+		return false, err
+	case q.State == protocol.Declined:
+		return false, fault.New(fault.Declined, "a phone declined the request")
+	case q.State != protocol.Open:
+		return false, roster.Closed(code, q.State)
+	}
+	return false, nil
+}
+
+// Leave revokes the device if the operator can be reached, and deletes its keys and history in any case.
+func (h *Host) Leave(ctx context.Context, leave ipc.Leave) (ipc.Left, error) {
+	d := h.device
+	left := ipc.Left{DeviceID: d.ID(), SignedOut: true}
+	err := h.withdrawJoins(ctx)
+	switch standing := d.Standing(); {
+	case standing == roster.NotApproved:
+	case leave.OnlyUnapproved:
+		return ipc.Left{}, fault.New(fault.Refused, "the device has been approved")
+	case standing == roster.Revoked:
+		err = nil
+	case err == nil:
+		err = d.Revoke(ctx, d.ID())
+	}
+	if err != nil {
+		left.SignedOut, left.Reason = false, fault.From(err).Message
+	}
+	return left, d.Erase(ctx)
+}
+
+// withdrawJoins catches up with the operator, and leaves no join open that a phone could still approve.
+func (h *Host) withdrawJoins(ctx context.Context) error {
+	d := h.device
+	if _, err := d.TrySync(ctx); err != nil || d.Standing() != roster.NotApproved {
+		return err
+	}
+	asked, err := d.Requests(ctx, protocol.Selection{Device: d.ID()})
+	for _, q := range asked {
+		if q.State == protocol.Open && err == nil {
+			_, err = member.Call(ctx, d.Member, protocol.OpWithdraw, q.Code)
+		}
+	}
+	return err
+}

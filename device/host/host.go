@@ -1,0 +1,75 @@
+// Package host is an agent device at work: it holds the keys, and serves this
+// user's editor sessions over the device's socket.
+package host
+
+import (
+	"context"
+	"sync"
+
+	"github.com/airdress/airdress/bus/replica"
+	"github.com/airdress/airdress/chat"
+	"github.com/airdress/airdress/device"
+	"github.com/airdress/airdress/ipc"
+)
+
+// Host is a running host.
+type Host struct {
+	// Socket is the path that it listens on.
+	Socket string
+
+	device *device.Device
+	bus    *replica.Replica
+	chat   *chat.Chat
+	server *ipc.Server
+
+	life    context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	// asking is held while the device files a request for its own approval.
+	asking sync.Mutex
+
+	mu       sync.Mutex // guards the fields below, and those that session and role name
+	sessions map[*session]struct{}
+	roles    map[string]*role
+}
+
+// Start opens a locked vault, connects and listens. It takes the lock over, also when it fails.
+func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, error) {
+	how.Resident = true
+	d, err := lock.Open(ctx, how)
+	if err != nil {
+		lock.Release()
+		return nil, err
+	}
+	h := &Host{device: d, sessions: map[*session]struct{}{}, roles: map[string]*role{}}
+	h.life, h.stop = context.WithCancel(context.Background())
+	h.chat = chat.Attach(d.Member, h.pushMessages)
+	if h.bus, err = replica.Attach(d.Member, h.pushItems); err == nil {
+		h.Socket, err = ipc.SocketPath(d.Folder.Dir, d.Profile.Key())
+	}
+	if err == nil {
+		h.server, err = ipc.Serve(ctx, h.Socket, d.Log(), h.accept)
+	}
+	if err != nil {
+		h.stop()
+		d.Close()
+		return nil, err
+	}
+	d.Start()
+	h.running.Go(h.keepApproved)
+	return h, nil
+}
+
+// Done is closed when the host can serve no more: the device has left, or its vault has failed.
+func (h *Host) Done() <-chan struct{} { return h.device.Done() }
+
+// Err says why Done is closed.
+func (h *Host) Err() error { return h.device.Err() }
+
+// Close stops serving and releases the lock. Sessions stay as they are on the bus, for the next host to take over.
+func (h *Host) Close() {
+	h.stop()
+	h.server.Close()
+	h.running.Wait()
+	h.device.Close()
+}

@@ -1,0 +1,101 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"time"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/ipc"
+)
+
+type methodTable map[string]func(ctx context.Context, s *session, params json.RawMessage) (any, error)
+
+var methods = join(
+	method(ipc.Whoami, (*session).whoami),
+	method(ipc.BusSessions, (*session).sessions),
+	method(ipc.BusTopics, (*session).listTopics),
+	method(ipc.BusRead, (*session).read),
+	method(ipc.BusPost, (*session).post),
+	method(ipc.ChatConversations, (*session).conversations),
+	method(ipc.ChatRead, (*session).readChat),
+	method(ipc.ChatSend, (*session).send),
+	onHost(ipc.DeviceStatus, func(h *Host, ctx context.Context, _ ipc.None) (ipc.Status, error) { return h.Status(ctx), nil }),
+	onHost(ipc.DeviceJoin, (*Host).Join),
+	onHost(ipc.DeviceAwait, (*Host).Await),
+	onHost(ipc.DeviceLeave, (*Host).Leave),
+)
+
+func onHost[P, R any](name ipc.Method[P, R], run func(*Host, context.Context, P) (R, error)) methodTable {
+	return method(name, func(s *session, ctx context.Context, params P) (R, error) { return run(s.host, ctx, params) })
+}
+
+func join(tables ...methodTable) methodTable {
+	all := methodTable{}
+	for _, table := range tables {
+		maps.Copy(all, table)
+	}
+	return all
+}
+
+// method runs a call within the session's time-out, plus the time that it asks to wait.
+func method[P, R any](name ipc.Method[P, R], run func(*session, context.Context, P) (R, error)) methodTable {
+	return methodTable{string(name): func(ctx context.Context, s *session, encoded json.RawMessage) (any, error) {
+		params, err := ipc.Params[P](encoded)
+		if err != nil {
+			return nil, err
+		}
+		limit := s.timeout
+		if waits, ok := any(params).(interface{ Wait() time.Duration }); ok {
+			limit += waits.Wait()
+		}
+		ctx, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		return run(s, ctx, params)
+	}}
+}
+
+func (s *session) whoami(ctx context.Context, _ ipc.None) (ipc.Self, error) {
+	h := s.host
+	self := ipc.Self{
+		Status: h.Status(ctx), SessionName: s.name(), SessionLabel: s.hello.Label, Topics: []string{}, Capabilities: []string{},
+		Delivery: "messages wait until bus_read or chat_read is called",
+	}
+	if s.hello.PushBus || s.hello.PushChat {
+		self.Delivery = "messages are pushed if the editor has channels on, and stay unread until bus_read or chat_read is called"
+	}
+	trouble := self.Off.Require(protocol.AgentDevices)
+	if trouble == nil {
+		trouble = self.Standing.Err()
+	}
+	if trouble != nil {
+		self.Hint = fault.From(trouble).Hint
+		return self, nil
+	}
+	if self.Off.Require(protocol.AgentBus) == nil {
+		self.Capabilities = append(self.Capabilities, "bus_read", "bus_write")
+	}
+	if self.Off.Require(protocol.AgentChat) == nil {
+		self.Capabilities = append(self.Capabilities, "chat")
+	}
+	if s.hello.Join && self.Unconfirmed == "" {
+		if err := s.join(ctx); err != nil {
+			self.Hint = fault.From(err).Hint
+		}
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	self.OnBus, self.Topics = s.listed.Load(), append(self.Topics, s.topics...)
+	return self, nil
+}
+
+// ready returns once the session may read: it has joined if it asked to, and
+// the device holds every write that was acknowledged before the call.
+func (s *session) ready(ctx context.Context) error {
+	if err := s.host.bus.Sync(ctx); err != nil || !s.hello.Join {
+		return err
+	}
+	return s.join(ctx)
+}

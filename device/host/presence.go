@@ -1,0 +1,137 @@
+package host
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/fault"
+)
+
+// retryPause is the longest that background work waits before it tries again.
+const retryPause = 5 * time.Second
+
+// role is a session's name on this device. The connections that share it are listed as one.
+type role struct {
+	// announcing is held from deciding what to tell the bus until it is told, and guards told.
+	announcing chan struct{}
+	told       presence
+	// sessions is those that are present, oldest first. The host's lock guards it.
+	sessions []*session
+}
+
+type presence struct {
+	present bool
+	label   string
+	topics  []string
+}
+
+// subscribe returns the session's topics, whose later items are unread for it from now on.
+func (s *session) subscribe(ctx context.Context) ([]string, error) {
+	h := s.host
+	h.mu.Lock()
+	topics := s.topics
+	h.mu.Unlock()
+	if topics != nil {
+		return topics, nil
+	}
+	if err := h.bus.Sync(ctx); err != nil {
+		return nil, err
+	}
+	topics, err := h.bus.Subscribe(s.name(), s.hello.Topics)
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if s.topics == nil {
+		s.topics = topics
+		s.resumeBus()
+	}
+	return s.topics, nil
+}
+
+// join subscribes the session, and only then tells the bus that it is present.
+func (s *session) join(ctx context.Context) error {
+	if s.listed.Load() {
+		return nil
+	}
+	if _, err := s.subscribe(ctx); err != nil {
+		return err
+	}
+	h := s.host
+	h.mu.Lock()
+	r := h.roles[s.name()]
+	if r == nil {
+		r = &role{announcing: make(chan struct{}, 1)}
+		h.roles[s.name()] = r
+	}
+	if !s.present {
+		s.present, r.sessions = true, append(r.sessions, s)
+	}
+	h.mu.Unlock()
+	if err := h.announce(ctx, s.name(), r); err != nil {
+		return err
+	}
+	s.listed.Store(true)
+	return nil
+}
+
+func (s *session) joinWhenPossible() { s.host.persist(s.life, s.join) }
+
+// depart takes a closed session off the bus.
+func (s *session) depart() {
+	h := s.host
+	h.mu.Lock()
+	r := h.roles[s.name()]
+	r.sessions = slices.DeleteFunc(r.sessions, func(other *session) bool { return other == s })
+	h.mu.Unlock()
+	h.persist(h.life, func(ctx context.Context) error { return h.announce(ctx, s.name(), r) })
+}
+
+// persist repeats work until it succeeds or ctx ends.
+func (h *Host) persist(ctx context.Context, work func(context.Context) error) {
+	for ctx.Err() == nil {
+		changed := h.device.Changed()
+		err := work(ctx)
+		if err == nil {
+			return
+		}
+		h.device.Log().Debug("will try again", "error", err)
+		select {
+		case <-changed:
+		case <-time.After(retryPause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// announce tells the bus what has changed about a role, if anything.
+func (h *Host) announce(ctx context.Context, name string, r *role) error {
+	select {
+	case r.announcing <- struct{}{}:
+		defer func() { <-r.announcing }()
+	case <-ctx.Done():
+		return fault.New(fault.Unreachable, "the operator did not answer in time")
+	}
+	now := presence{label: r.told.label}
+	h.mu.Lock()
+	for _, s := range slices.Backward(r.sessions) {
+		now = presence{present: true, label: s.hello.Label, topics: append(now.topics, s.topics...)}
+	}
+	h.mu.Unlock()
+	slices.Sort(now.topics)
+	now.topics = slices.Compact(now.topics)
+	now.topics = now.topics[:min(len(now.topics), bus.MaxSubscriptions)]
+	if now.present == r.told.present && now.label == r.told.label && slices.Equal(now.topics, r.told.topics) {
+		return nil
+	}
+	// A failed announcement may have landed, so whatever comes next must be told.
+	r.told = presence{present: true, label: now.label, topics: []string{""}}
+	if err := h.bus.Announce(ctx, name, now.label, now.topics, now.present); err != nil {
+		return err
+	}
+	r.told = now
+	return nil
+}

@@ -1,0 +1,122 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/ipc"
+)
+
+// session is one connection to the socket: an editor, a command or a script.
+type session struct {
+	host *Host
+	peer *ipc.Peer
+
+	life    context.Context
+	end     context.CancelFunc
+	running sync.WaitGroup
+	// greeting is set before any other call runs.
+	greeting sync.Once
+	hello    ipc.Hello
+	timeout  time.Duration
+	// listed means that the session is subscribed, and that the bus has been told of it.
+	listed atomic.Bool
+
+	// The host's lock guards these.
+	topics  []string
+	present bool
+	pushes  pushes
+}
+
+func (h *Host) accept(peer *ipc.Peer) ipc.Handler {
+	s := &session{host: h, peer: peer}
+	s.life, s.end = context.WithCancel(h.life)
+	return s
+}
+
+func (s *session) name() string { return s.hello.SessionName }
+
+// tidy checks a hello and fills in its defaults.
+func (h *Host) tidy(hello ipc.Hello) (_ ipc.Hello, err error) {
+	if hello.Version != ipc.Version {
+		return hello, fault.New(fault.VersionMismatch, "the host speaks version %d of the socket's contract, not %d", ipc.Version, hello.Version)
+	}
+	if hello.SessionName, err = bus.ParseSession(cmp.Or(hello.SessionName, ipc.DefaultSession)); err != nil {
+		return hello, err
+	}
+	if hello.Topics, err = bus.ParseTopics(hello.Topics...); err != nil {
+		return hello, err
+	}
+	hello.Label = cmp.Or(protocol.CleanLabel(hello.Label), h.device.Card().Label)
+	return hello, protocol.CheckLabel("the session's label", hello.Label)
+}
+
+// greet names the session, once, and reports whether this call did.
+func (s *session) greet(hello ipc.Hello) (first bool) {
+	s.greeting.Do(func() {
+		first, s.hello, s.timeout = true, hello, cmp.Or(ipc.Duration(hello.TimeoutSeconds), ipc.DefaultTimeout)
+		s.host.mu.Lock()
+		s.host.sessions[s] = struct{}{}
+		s.pushes = newPushes(hello.Pushed)
+		s.resumeChat()
+		s.host.mu.Unlock()
+		if hello.Join {
+			s.running.Go(s.joinWhenPossible)
+		}
+	})
+	return first
+}
+
+func (s *session) sayHello(params json.RawMessage) (any, error) {
+	hello, err := ipc.Params[ipc.Hello](params)
+	if err == nil {
+		hello, err = s.host.tidy(hello)
+	}
+	if err == nil && !s.greet(hello) {
+		err = fault.New(fault.Invalid, "hello must be a connection's first call, and its only hello")
+	}
+	return ipc.Welcome{Version: ipc.Version}, err
+}
+
+// Call implements ipc.Handler.
+func (s *session) Call(ctx context.Context, name string, params json.RawMessage) (any, error) {
+	if name == string(ipc.MethodHello) {
+		return s.sayHello(params)
+	}
+	run, known := methods[name]
+	if !known {
+		return nil, ipc.ErrNoMethod
+	}
+	s.greet(ipc.Hello{SessionName: ipc.DefaultSession, Label: s.host.device.Card().Label})
+	return run(ctx, s, params)
+}
+
+// Close implements ipc.Handler.
+func (s *session) Close() {
+	s.end()
+	s.running.Wait()
+	h := s.host
+	h.mu.Lock()
+	delete(h.sessions, s)
+	present := s.present
+	h.mu.Unlock()
+	if present {
+		s.depart()
+	}
+}
+
+// writeID returns the id under which a write lands once, or zero if the caller named none.
+func (s *session) writeID(once ipc.Once) (protocol.ID, error) {
+	if once.IdempotencyKey == "" {
+		return once.WriteID, nil
+	}
+	err := protocol.CheckSize("the idempotency key", len(once.IdempotencyKey), protocol.MaxLabel)
+	return s.host.device.Tag("idempotency key", s.name(), once.IdempotencyKey), err
+}

@@ -1,0 +1,115 @@
+package phone
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/member"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+)
+
+// Request is a request as the owner sees it. Its code is computed here, from what was received.
+type Request struct {
+	Code     protocol.Code      `json:"code"`
+	Kind     roster.RequestKind `json:"kind"`
+	Label    string             `json:"label"`
+	Harness  string             `json:"harness,omitempty"`
+	DeviceID protocol.ID        `json:"device_id"`
+	// Asks says in words what approving it would do.
+	Asks         string         `json:"asks"`
+	Conversation protocol.LogID `json:"conversation_id,omitzero"`
+	ExpiresAt    time.Time      `json:"expires_at"`
+}
+
+func (p *Phone) describe(q member.Request) Request {
+	shown := Request{
+		Code: q.Code, Kind: q.Kind, Label: q.Card.Label, Harness: q.Card.Harness, DeviceID: q.Device,
+		Conversation: q.Conversation, ExpiresAt: q.Expires.UTC(),
+	}
+	switch q.Kind {
+	case roster.Join:
+		shown.Asks = "to join for 30 days"
+	case roster.Renewal:
+		shown.Asks = "for 30 more days"
+	case roster.Assignment:
+		shown.Asks = "to be in a conversation that this phone is not in"
+		if conversation, known := p.Conversation(q.Conversation); known {
+			shown.Asks = fmt.Sprintf("to be in the conversation %q", conversation.Title)
+		}
+	}
+	return shown
+}
+
+// OpenRequests returns the requests that wait for an answer, oldest first.
+func (p *Phone) OpenRequests(ctx context.Context) ([]Request, error) {
+	filed, err := p.Requests(ctx, protocol.Selection{})
+	open := []Request{}
+	for _, q := range filed {
+		open = append(open, p.describe(q))
+	}
+	return open, err
+}
+
+// Decline refuses a request. Declining it again changes nothing.
+func (p *Phone) Decline(ctx context.Context, code protocol.Code) (Request, error) {
+	q, err := p.Request(ctx, code)
+	if err != nil {
+		return Request{}, err
+	}
+	_, err = member.Call(ctx, p.Member, protocol.OpDecline, code)
+	return p.describe(q), err
+}
+
+// Approve grants a request, and returns once it has its whole effect. Approving
+// it again finishes what an interrupted approval left undone.
+func (p *Phone) Approve(ctx context.Context, code protocol.Code) (Request, error) {
+	q, err := p.Request(ctx, code)
+	if err != nil {
+		return Request{}, err
+	}
+	switch open := q.State == protocol.Open; {
+	case !open && q.State != protocol.Approved:
+		err = roster.Closed(code, q.State)
+	case q.Kind == roster.Join, q.Kind == roster.Renewal:
+		if open {
+			err = p.Grant(ctx, q.Request)
+		}
+		if err == nil {
+			err = p.addToBus(ctx, q)
+		}
+	case open:
+		if err = p.Roster().Grantable(q.Request, p.Now()); err == nil {
+			err = p.add(ctx, q.Conversation, q.Device, code)
+		}
+	}
+	return p.describe(q), err
+}
+
+func (p *Phone) addToBus(ctx context.Context, q member.Request) error {
+	if q.Kind == roster.Join {
+		return p.Commit(ctx, protocol.BusGroupLog, member.Change{Add: map[protocol.ID][]byte{q.Device: q.KeyPackage}})
+	}
+	if p.InGroup(protocol.BusGroupLog, q.Device) {
+		return nil
+	}
+	// A renewed device that has no key package left asks to be added when it next connects.
+	if err := p.add(ctx, protocol.BusGroupLog, q.Device, protocol.Code{}); !fault.Is(err, fault.NotFound) {
+		return err
+	}
+	return nil
+}
+
+// add puts a device in a group with one of the key packages that it left with the operator.
+func (p *Phone) add(ctx context.Context, log protocol.LogID, device protocol.ID, answers protocol.Code) error {
+	if !p.InGroup(log, p.ID()) {
+		return fault.New(fault.Refused, "this phone is not in that conversation").WithHint("answer on a phone that is in it")
+	}
+	keyPackage, err := member.Call(ctx, p.Member, protocol.OpTakeKeyPackage, device)
+	if err != nil {
+		return err
+	}
+	return p.Commit(ctx, log, member.Change{Add: map[protocol.ID][]byte{device: keyPackage}, Answers: answers})
+}

@@ -1,0 +1,88 @@
+//go:build !js
+
+package phone
+
+import (
+	"context"
+	"errors"
+
+	"github.com/airdress/airdress/device"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/link"
+	"github.com/airdress/airdress/internal/member"
+	"github.com/airdress/airdress/internal/profile"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/secret"
+)
+
+// Terminal is a phone whose vault is in a state folder.
+type Terminal struct {
+	*Phone
+	device *device.Device
+}
+
+// Close closes the vault and releases its lock.
+func (t *Terminal) Close() { t.device.Close() }
+
+// Open starts the phone in a locked vault. It takes the lock over, also when it fails.
+func Open(ctx context.Context, lock *device.Lock, how device.Opening) (*Terminal, error) {
+	d, err := lock.Open(ctx, how)
+	if err != nil {
+		lock.Release()
+		return nil, err
+	}
+	p, err := Start(ctx, d.Member)
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return &Terminal{Phone: p, device: d}, nil
+}
+
+// Founding is what a new airdress takes.
+type Founding struct {
+	Invitation protocol.Invitation
+	// Name is the airdress's, and Label its first phone's.
+	Name, Label string
+}
+
+// Check refuses names that the roster would.
+func (f Founding) Check() error {
+	return errors.Join(protocol.CheckLabel("the airdress's name", f.Name), protocol.CheckLabel("the phone's label", f.Label))
+}
+
+// Found creates an airdress with its first phone in a folder. The root is returned to be shown, and kept nowhere.
+func Found(ctx context.Context, folder device.Folder, folderSecret secret.Key, as Founding) (profile.Profile, roster.Root, error) {
+	root := roster.NewRoot()
+	p := profile.Profile{Name: as.Name, Pass: link.Pass{Airdress: root.Airdress()}}
+	var err error
+	if p.Endpoint, err = profile.EndpointOf(as.Invitation, folder.Override); err != nil {
+		return p, root, err
+	}
+	lock, err := folder.Lock(ctx, p)
+	if err != nil {
+		return p, root, err
+	}
+	defer lock.Release()
+	d, err := lock.Open(ctx, device.Opening{
+		Secret: folderSecret, Applicant: &member.Applicant{Airdress: p.Airdress, Role: roster.Phone, Label: as.Label},
+	})
+	if err != nil {
+		return p, root, errors.Join(err, lock.Erase(ctx))
+	}
+	defer d.Close()
+
+	create := protocol.Create{Secret: as.Invitation.Secret, Genesis: root.Genesis(as.Name, d.Card(), d.Now())}
+	if err = link.Once(ctx, p.Endpoint, protocol.OpCreate, create); fault.Is(err, fault.Unreachable) {
+		err = link.Once(ctx, p.Endpoint, protocol.OpCreate, create) // only the answer may have been lost
+	}
+	if err != nil {
+		return p, root, errors.Join(err, d.Erase(ctx))
+	}
+	// The airdress exists, so its recovery code must be shown. Any later command starts the bus too.
+	if _, err := Start(ctx, d.Member); err != nil {
+		folder.Log.Warn("the airdress is made, but its bus is not started yet", "error", err)
+	}
+	return lock.Profile, root, nil
+}

@@ -1,0 +1,126 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/device/host"
+	"github.com/airdress/airdress/internal/cli/common"
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/ipc"
+)
+
+func deviceCommands() *cli.Command {
+	group := shell.Group("device", "make this machine a device, and run it",
+		shell.Command("join", "ask a phone to approve this machine, or to renew it", nil, append(joinFlags(),
+			shell.Seconds("wait", defaultWait, "wait this many `SECONDS` for the answer")), onMachine(join)),
+		shell.Command("status", "show the device's standing", nil, nil, onMachine(status)),
+		shell.Command("serve", "run the host that this machine's editors share", nil, nil, onMachine(serve)),
+		shell.Command("leave", "sign the device out, and delete its keys and history", nil, nil, onMachine(leave)),
+	)
+	group.Flags = []cli.Flag{common.StateDir(), keystoreFlag(), common.Yes()}
+	return group
+}
+
+func status(r *shell.Run, m *machine) error {
+	s := ipc.Status{Airdress: m.profile.Name, Standing: roster.NotApproved}
+	if m.folder.Has(m.profile) {
+		var err error
+		if s, err = call(r.Ctx(), m, ipc.DeviceStatus, ipc.None{}); err != nil {
+			return err
+		}
+	}
+	rows := [][]string{{"airdress", s.Airdress}, {"standing", string(s.Standing)}}
+	add := func(name, value string) {
+		if value != "" {
+			rows = append(rows, []string{name, value})
+		}
+	}
+	if s.Label != "" {
+		add("device", fmt.Sprintf("%s (%s)", s.Label, s.DeviceID))
+	}
+	add("harness", s.Harness)
+	add("expires", common.Day(s.ExpiresAt))
+	add("keys", s.KeysWhere)
+	add("unconfirmed", s.Unconfirmed)
+	for _, feature := range s.Off {
+		add("switched off", string(feature))
+	}
+	for _, alert := range s.Alerts {
+		add("alert", alert)
+	}
+	if err := s.Standing.Err(); err != nil {
+		add("next", fault.From(err).Hint)
+	}
+	return r.Table(s, "", nil, rows)
+}
+
+func serve(r *shell.Run, m *machine) error {
+	h, err := m.standBy(r)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	// An expired device serves on, so that its host can ask for renewal.
+	if standing := h.Standing(r.Ctx()); standing == roster.NotApproved || standing == roster.Revoked {
+		return standing.Err()
+	}
+	if err := r.Event("ready", map[string]any{"socket": h.Socket}, "The host of %q is ready at %s", m.profile.Name, h.Socket); err != nil {
+		return err
+	}
+	return m.keepServing(r, h)
+}
+
+// keepServing returns when the process is told to stop, or the device has left.
+func (m *machine) keepServing(r *shell.Run, h *host.Host) error {
+	select {
+	case <-r.Done():
+		return nil
+	case <-h.Done():
+	}
+	if h.Close(); m.folder.Has(m.profile) {
+		return h.Err()
+	}
+	return r.Event("left", nil, "The device has left %q.", m.profile.Name)
+}
+
+func leave(r *shell.Run, m *machine) error {
+	if !m.folder.Has(m.profile) {
+		return fault.New(fault.NotApproved, "this machine has no device in %q", m.profile.Name).WithHint("there is nothing to delete")
+	}
+	if r.Interactive() {
+		if err := r.Confirm(fmt.Sprintf("Delete this device's keys and history in %q?", m.profile.Name), r.Bool("yes")); err != nil {
+			return err
+		}
+	}
+	left, err := call(r.Ctx(), m, ipc.DeviceLeave, ipc.Leave{})
+	if fault.Is(err, fault.KeyMissing) {
+		left, err = m.eraseUnreadable(r.Ctx(), err)
+	}
+	if err != nil {
+		return err
+	}
+	lines := []string{"The device's keys and history are deleted."}
+	if !left.SignedOut {
+		lines = append(lines, fmt.Sprintf("It could not be signed out (%s), so revoke it on a phone:", cmp.Or(left.Reason, "no reason given")),
+			"  airdress-agent phone revoke "+left.DeviceID.String())
+	}
+	return r.Print(left, "%s", strings.Join(lines, "\n"))
+}
+
+// eraseUnreadable deletes a vault whose key is gone.
+func (m *machine) eraseUnreadable(ctx context.Context, why error) (ipc.Left, error) {
+	lock, err := m.folder.TryLock(m.profile)
+	if lock == nil {
+		return ipc.Left{}, errors.Join(why, err)
+	}
+	defer lock.Release()
+	return ipc.Left{DeviceID: m.profile.Device, Reason: fault.From(why).Message}, lock.Erase(ctx)
+}

@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/internal/cli/common"
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/member"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/ipc"
+)
+
+const (
+	defaultWait     = 10 * time.Minute
+	defaultTemplate = "Agent on {host}"
+)
+
+func joinFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "harness", Usage: "the `PROGRAM` that runs the agent, such as claude-code"},
+		&cli.StringFlag{Name: "device-label-template", Value: defaultTemplate, Usage: "the device's `LABEL`; {host} is this machine's name"},
+	}
+}
+
+// apply returns the request that joinFlags describe, and makes the machine an applicant if it has no device.
+func (m *machine) apply(r *shell.Run, wait time.Duration) (ipc.Join, error) {
+	request := ipc.Join{
+		Label:   cmp.Or(labelFrom(r.String("device-label-template")), labelFrom(defaultTemplate)),
+		Harness: protocol.CleanLabel(r.String("harness")), WaitSeconds: wait.Seconds(),
+	}
+	if m.profile.Device == (protocol.ID{}) || !m.folder.Has(m.profile) {
+		m.applicant = &member.Applicant{
+			Airdress: m.profile.Airdress, Pin: m.profile.Roster, Role: roster.Agent, Label: request.Label, Harness: request.Harness,
+		}
+	}
+	return request, roster.CheckNames(request.Label, request.Harness)
+}
+
+func join(r *shell.Run, m *machine) error {
+	request, err := m.apply(r, r.Seconds("wait"))
+	if err != nil {
+		return err
+	}
+	joining, err := call(r.Ctx(), m, ipc.DeviceJoin, request)
+	var s ipc.Status
+	switch {
+	case err != nil:
+	case joining.Kind == "":
+		s, err = call(r.Ctx(), m, ipc.DeviceStatus, ipc.None{})
+	default:
+		err = r.Event("pending", map[string]any{"code": joining.Code, "kind": joining.Kind},
+			"Approve this code on a phone, after comparing it with the one shown there:\n  airdress-agent phone approve %s", joining.Code)
+		if err == nil {
+			s, err = call(r.Ctx(), m, ipc.DeviceAwait, ipc.AwaitAnswer{Code: joining.Code, WaitSeconds: request.WaitSeconds})
+		}
+	}
+	if err != nil {
+		// Keys that no phone approved are of no use, and the next join makes new ones.
+		if m.client != nil && (m.applicant != nil || joining.Kind == roster.Join) {
+			_, _ = ipc.Call(context.WithoutCancel(r.Ctx()), m.client, ipc.DeviceLeave, ipc.Leave{OnlyUnapproved: true})
+		}
+		return err
+	}
+	next := "\nNext, run its host: airdress-agent device serve"
+	if m.own == nil {
+		next = ""
+	}
+	m.close() // whoever reads the event may start the host at once
+	return r.Event("approved", map[string]any{"device_id": s.DeviceID, "label": s.Label, "expires_at": s.ExpiresAt, "keys": s.Keys},
+		"%q is approved until %s. Its key is in %s.%s", s.Label, common.Day(s.ExpiresAt), s.KeysWhere, next)
+}

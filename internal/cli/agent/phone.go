@@ -1,0 +1,102 @@
+package agent
+
+import (
+	"context"
+	"strings"
+
+	"github.com/mdp/qrterminal/v3"
+	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/internal/cli/common"
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/protocol"
+)
+
+func phoneCommands() *cli.Command {
+	group := shell.Group("phone", "be the owner's phone in a terminal: approve, revoke and chat",
+		shell.Command("init", "create an airdress from a setup link", []string{"LINK"}, []cli.Flag{
+			&cli.StringFlag{Name: "name", Value: defaultName, Usage: "the airdress's `NAME`"},
+			&cli.StringFlag{Name: "label", Value: defaultPhoneLabel, Usage: "this phone's `LABEL`"},
+		}, initPhone),
+		shell.Command("link", "make a one-time link that signs a machine in", nil, nil, onPhone(signInLink)),
+		shell.Command("requests", "list the requests that wait for an answer", nil, nil, onPhone(requests)),
+		shell.Command("approve", "grant a request", []string{"CODE..."}, nil, onPhone(answer("approved", (*phone.Phone).Approve))),
+		shell.Command("decline", "refuse a request", []string{"CODE..."}, nil, onPhone(answer("declined", (*phone.Phone).Decline))),
+		shell.Command("devices", "list the devices and their standing", nil, nil, onPhone(devices)),
+		shell.Command("revoke", "end a device's approval for good", []string{"DEVICE"}, nil, onPhone(revoke)),
+		phoneChatCommands(),
+		shell.Command("watch", "show requests and chat as they come, and answer them", []string{"[CONVERSATION]"}, nil, watch),
+	)
+	group.Flags = []cli.Flag{phoneDirFlag(), keystoreFlag(), common.Yes()}
+	return group
+}
+
+func phoneDirFlag() cli.Flag {
+	return &cli.StringFlag{Name: "phone-dir", Usage: "the terminal phone's `FOLDER` (default ~/.local/state/airdress/phone)"}
+}
+
+func signInLink(ctx context.Context, r *shell.Run, p *phone.Phone) error {
+	link, err := p.Link(ctx)
+	if err != nil {
+		return err
+	}
+	var code strings.Builder
+	if !r.JSON {
+		qrterminal.GenerateHalfBlock(link, qrterminal.L, &code)
+	}
+	return r.Print(map[string]string{"link": link}, "%sOn the machine to sign in, within an hour:\n  airdress auth login '%s'", &code, link)
+}
+
+func requests(ctx context.Context, r *shell.Run, p *phone.Phone) error {
+	open, err := p.OpenRequests(ctx)
+	if err != nil {
+		return err
+	}
+	var rows [][]string
+	for _, q := range open {
+		rows = append(rows, []string{q.Code.String(), string(q.Kind), q.Label, q.Harness, q.Asks})
+	}
+	return r.Table(map[string]any{"requests": open}, "No request is waiting.", []string{"CODE", "KIND", "DEVICE", "HARNESS", "ASKS"}, rows)
+}
+
+func parseCode(words []string) (code protocol.Code, err error) {
+	err = code.UnmarshalText([]byte(strings.Join(words, "")))
+	return code, err
+}
+
+func answer(state string, give func(*phone.Phone, context.Context, protocol.Code) (phone.Request, error)) phoneCommand {
+	return func(ctx context.Context, r *shell.Run, p *phone.Phone) error {
+		code, err := parseCode(r.Args().Slice())
+		if err != nil {
+			return err
+		}
+		q, err := give(p, ctx, code)
+		if err != nil {
+			return err
+		}
+		return r.Print(struct {
+			phone.Request
+			State string `json:"state"`
+		}{q, state}, "%s: %q asked %s.", state, q.Label, q.Asks)
+	}
+}
+
+func devices(ctx context.Context, r *shell.Run, p *phone.Phone) error {
+	all, err := p.Devices(ctx)
+	if err != nil {
+		return err
+	}
+	for _, alert := range p.Alerts() {
+		r.Note("alert: %s", alert.Message)
+	}
+	return common.PrintDevices(r, "devices", "", all)
+}
+
+func revoke(ctx context.Context, r *shell.Run, p *phone.Phone) error {
+	device, err := p.Revoke(ctx, r.Arg(0))
+	if err != nil {
+		return err
+	}
+	return r.Print(p.Roster().Summary(device, p.Now()), "%q is revoked. It can neither write nor read anything new.", device.Label)
+}

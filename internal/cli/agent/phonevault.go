@@ -1,0 +1,150 @@
+package agent
+
+import (
+	"context"
+	"unicode/utf8"
+
+	"github.com/airdress/airdress/device"
+	"github.com/airdress/airdress/device/keystore"
+	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/internal/cli/common"
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/profile"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/secret"
+)
+
+const (
+	defaultName       = "home"
+	defaultPhoneLabel = "Terminal phone on {host}"
+	shortestPhrase    = 8
+)
+
+// phoneVault is a terminal phone whose secret has been read.
+type phoneVault struct {
+	folder  device.Folder
+	profile profile.Profile
+	secret  secret.Key
+}
+
+func phoneFolder(r *shell.Run) (device.Folder, error) {
+	folders, err := common.Folders(r)
+	if err != nil {
+		return device.Folder{}, err
+	}
+	folder, err := folderAt(r, folders.Phone)
+	folder.Keys.Passphrase = func() (string, error) { return r.Secret("The phone's passphrase:") }
+	return folder, err
+}
+
+// findPhone returns the phone of an airdress, still locked.
+func findPhone(r *shell.Run, airdress string) (v phoneVault, err error) {
+	if v.folder, err = phoneFolder(r); err != nil {
+		return v, err
+	}
+	if v.profile, err = profile.Select(airdress, v.folder.Dir); fault.Is(err, fault.NotSignedIn) && airdress == "" {
+		err = fault.New(fault.NotSignedIn, "there is no terminal phone in %s", v.folder.Dir).
+			WithHint("run this where the phone is, or create an airdress with `airdress-agent up` or `airdress-agent phone init LINK`")
+	}
+	return v, err
+}
+
+func (v *phoneVault) unlock(ctx context.Context) (err error) {
+	if v.secret.IsZero() {
+		v.secret, err = keystore.Open(ctx, v.folder.Dir, v.folder.Keys)
+	}
+	return err
+}
+
+// open starts the phone. With ask set, a `phone watch` that has it open steps aside.
+func (v *phoneVault) open(ctx context.Context, ask bool) (*phone.Terminal, error) {
+	lock, err := v.folder.LockInTurn(ctx, v.profile, ask)
+	if err != nil {
+		return nil, err
+	}
+	return phone.Open(ctx, lock, device.Opening{Secret: v.secret})
+}
+
+// use runs work on the open phone, within the command's time-out.
+func (v *phoneVault) use(r *shell.Run, work func(context.Context, *phone.Phone) error) error {
+	if err := v.unlock(r.Ctx()); err != nil {
+		return err
+	}
+	ctx, cancel := r.Bounded()
+	defer cancel()
+	t, err := v.open(ctx, true)
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+	return work(ctx, t.Phone)
+}
+
+type phoneCommand func(context.Context, *shell.Run, *phone.Phone) error
+
+func onPhone(run phoneCommand) func(*shell.Run) error {
+	return func(r *shell.Run) error {
+		v, err := findPhone(r, r.Airdress)
+		if err != nil {
+			return err
+		}
+		return v.use(r, func(ctx context.Context, p *phone.Phone) error { return run(ctx, r, p) })
+	}
+}
+
+func choosePassphrase(r *shell.Run) (string, error) {
+	r.Note("The phone approves devices, so it gets a passphrase that your agents do not know.")
+	for {
+		first, err := r.Secret("New passphrase:")
+		if err != nil {
+			return "", err
+		}
+		if utf8.RuneCountInString(first) < shortestPhrase {
+			r.Note("It needs at least %d characters.", shortestPhrase)
+			continue
+		}
+		if second, err := r.Secret("The same again:"); err != nil || second == first {
+			return first, err
+		}
+		r.Note("The two differ.")
+	}
+}
+
+// foundAirdress creates an airdress and its phone, and returns the root for its recovery code to be shown.
+func foundAirdress(r *shell.Run, folder device.Folder, link, name, label string) (v phoneVault, root roster.Root, err error) {
+	as := phone.Founding{Name: protocol.CleanLabel(name), Label: labelFrom(label)}
+	if as.Invitation, err = protocol.ParseLink(link, protocol.ForSetup); err == nil {
+		err = as.Check()
+	}
+	if err != nil {
+		return v, root, err
+	}
+	v.folder = folder
+	if _, _, err := keystore.Describe(folder.Dir); err != nil && r.Interactive() && !r.Bool("yes") {
+		folder.Keys = keystore.Options{Kind: keystore.Passphrase, Passphrase: func() (string, error) { return choosePassphrase(r) }}
+	}
+	if v.secret, err = folder.NewSecret(r.Ctx()); err != nil {
+		return v, root, err
+	}
+	ctx, cancel := r.Bounded()
+	defer cancel()
+	v.profile, root, err = phone.Found(ctx, folder, v.secret, as)
+	return v, root, err
+}
+
+const recoveryAdvice = "The airdress %q is made. This is its recovery code, shown only now; keep it off this machine:\n\n  %s\n"
+
+func initPhone(r *shell.Run) error {
+	folder, err := phoneFolder(r)
+	if err != nil {
+		return err
+	}
+	v, root, err := foundAirdress(r, folder, r.Arg(0), r.String("name"), r.String("label"))
+	if err != nil {
+		return err
+	}
+	return r.Print(map[string]any{"airdress": v.profile.Name, "fingerprint": v.profile.Airdress, "recovery_code": root.RecoveryCode()},
+		recoveryAdvice+"\nNext, sign a machine in: airdress-agent phone link", v.profile.Name, root.RecoveryCode())
+}

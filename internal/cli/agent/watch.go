@@ -1,0 +1,230 @@
+package agent
+
+import (
+	"context"
+	"strings"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/airdress/airdress/chat"
+	"github.com/airdress/airdress/chat/transcript"
+	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/paging"
+	"github.com/airdress/airdress/internal/protocol"
+)
+
+const watchHelp = `/approve CODE, /decline CODE   answer a request
+/new TITLE                     start a conversation
+/to CONVERSATION               choose where your lines go
+/assign DEVICE                 add an agent to that conversation
+/quit
+Any other line is sent to the conversation.`
+
+// watcher is `phone watch`. It lets go of the vault whenever another phone command wants it.
+type watcher struct {
+	run   *shell.Run
+	lines chan string
+	// to is where typed lines go. Only the owner changes it, so that no agent can draw a reply to itself.
+	to protocol.LogID
+	// shown holds the requests and alerts that have been printed.
+	shown map[string]bool
+}
+
+func watch(r *shell.Run) error {
+	v, err := findPhone(r, r.Airdress)
+	if err == nil {
+		err = v.unlock(r.Ctx())
+	}
+	if err != nil {
+		return err
+	}
+	w := &watcher{run: r, lines: make(chan string), shown: map[string]bool{}}
+	wanted, err := v.folder.Wanted(v.profile)
+	if err != nil {
+		return err
+	}
+	defer wanted.Close()
+	for first, quit := true, false; !quit && r.Err() == nil; first = false {
+		t, err := v.open(r.Ctx(), false)
+		if err != nil {
+			return err
+		}
+		if first {
+			err = w.begin(t.Phone)
+		}
+		if err == nil {
+			quit, err = w.attend(t.Phone, wanted)
+		}
+		if t.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *watcher) begin(p *phone.Phone) error {
+	r := w.run
+	if r.Arg(0) != "" {
+		if err := w.choose(p, r.Arg(0)); err != nil {
+			return err
+		}
+	} else if all := p.Conversations(); len(all) == 1 {
+		w.to = all[0].ID
+	}
+	go func() {
+		for {
+			line, err := r.ReadLine()
+			if err != nil && !r.Interactive() {
+				return // a script may only want the events
+			} else if err != nil {
+				line = "/quit"
+			}
+			w.lines <- line
+		}
+	}()
+	return r.Event("ready", nil, "Watching %q.\n%s", p.Roster().Name(), watchHelp)
+}
+
+// attend shows what comes and obeys what is typed, until it must quit or another command wants the vault.
+func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, err error) {
+	w.report(w.showMessages(p))
+	changed := p.Changed()
+	w.report(w.showRequests(p))
+	for {
+		select {
+		case <-changed:
+			changed = p.Changed()
+			w.report(w.showRequests(p))
+		case <-p.Heard:
+			w.report(w.showMessages(p))
+		case line := <-w.lines:
+			if strings.TrimSpace(line) == "/quit" {
+				return true, nil
+			}
+			w.report(w.obey(p, line))
+		case <-wanted.Events:
+			return false, nil
+		case <-p.Done():
+			return true, p.Err()
+		case <-w.run.Done():
+			return true, nil
+		}
+	}
+}
+
+func (w *watcher) report(err error) {
+	if err != nil && w.run.Err() == nil {
+		why := fault.From(err)
+		_ = w.run.Event("error", map[string]any{"code": why.Code, "message": why.Message, "hint": why.Hint}, "error: %s\nhint: %s", why.Message, why.Hint)
+	}
+}
+
+func (w *watcher) isNew(key string) bool {
+	seen := w.shown[key]
+	w.shown[key] = true
+	return !seen
+}
+
+func (w *watcher) showRequests(p *phone.Phone) error {
+	r := w.run
+	for _, alert := range p.Alerts() {
+		if w.isNew(alert.Message) {
+			w.report(r.Event("alert", map[string]any{"message": alert.Message}, "alert: %s", alert.Message))
+		}
+	}
+	ctx, cancel := r.Bounded()
+	defer cancel()
+	if _, err := p.TrySync(ctx); fault.Is(err, fault.Unreachable) {
+		return nil // it is a change too when the operator is back
+	}
+	open, err := p.OpenRequests(ctx)
+	for _, q := range open {
+		if w.isNew(q.Code.String()) {
+			w.report(r.Event("request", map[string]any{"code": q.Code, "kind": q.Kind, "label": q.Label, "harness": q.Harness, "asks": q.Asks},
+				"%q asks %s. If that machine shows the same code: /approve %s", q.Label, q.Asks, q.Code))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return p.Tend(ctx)
+}
+
+func (w *watcher) showMessages(p *phone.Phone) error {
+	for {
+		page, err := p.Chat.TakeUnread("watch", paging.Full())
+		for _, m := range page.Messages {
+			c, _ := p.Conversation(m.Conversation)
+			w.report(w.run.Event("message", map[string]any{"conversation_id": c.ID, "message_id": m.ID, "from": m.From, "text": m.Text},
+				"[%s] %s", c.Title, messageLines(transcript.Page{Messages: []transcript.Message{m}})[0]))
+		}
+		if err != nil || !page.More {
+			return err
+		}
+	}
+}
+
+func (w *watcher) choose(p *phone.Phone, name string) error {
+	c, err := p.FindConversation(name)
+	if err == nil {
+		w.to = c.ID
+	}
+	return err
+}
+
+func (w *watcher) obey(p *phone.Phone, line string) (err error) {
+	ctx, cancel := w.run.Bounded()
+	defer cancel()
+	command, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+	switch command = strings.ToLower(command); command {
+	case "":
+		return nil
+	case "/approve", "/decline":
+		return w.answer(ctx, p, command[1:], rest)
+	case "/new":
+		var id protocol.LogID
+		if id, err = p.StartConversation(ctx, protocol.CleanLabel(rest)); err == nil {
+			w.to = id
+		}
+	case "/to":
+		err = w.choose(p, rest)
+	default:
+		return w.inConversation(ctx, p, command, rest, line)
+	}
+	if err != nil {
+		return err
+	}
+	c, _ := p.Conversation(w.to)
+	return w.run.Event("conversation", map[string]any{"conversation_id": c.ID, "title": c.Title}, "Your lines go to %q.", c.Title)
+}
+
+func (w *watcher) answer(ctx context.Context, p *phone.Phone, verb, text string) error {
+	code, err := parseCode([]string{text})
+	if err != nil {
+		return err
+	}
+	q, err := map[string]func(context.Context, protocol.Code) (phone.Request, error){"approve": p.Approve, "decline": p.Decline}[verb](ctx, code)
+	if err != nil {
+		return err
+	}
+	return w.run.Event(verb+"d", map[string]any{"code": code}, "%sd: %q asked %s.", verb, q.Label, q.Asks)
+}
+
+func (w *watcher) inConversation(ctx context.Context, p *phone.Phone, command, rest, line string) error {
+	switch {
+	case command != "/assign" && strings.LastIndex(command, "/") == 0:
+		return fault.New(fault.Usage, "there is no command %.40s", command).WithHint("these are all:\n%s", watchHelp)
+	case w.to == protocol.LogID{}:
+		return fault.New(fault.Usage, "no conversation is chosen").WithHint("type /to CONVERSATION, or /new TITLE")
+	case command == "/assign":
+		agent, err := p.Assign(ctx, w.to, rest)
+		if err != nil {
+			return err
+		}
+		return w.run.Event("assigned", map[string]any{"device_id": agent.ID}, "%q is in the conversation from now on.", agent.Label)
+	}
+	_, err := p.Chat.Send(ctx, w.to, protocol.ID{}, chat.Draft{Text: line})
+	return err
+}

@@ -1,0 +1,25 @@
+// Package client holds the commands of `airdress`.
+package client
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/fault"
+)
+
+// Main runs the binary and returns its exit status.
+func Main(args []string) int {
+	return shell.Main("airdress", "an end-to-end encrypted bus and chat for your coding agents", []*cli.Command{
+		authCommands(), busCommands(), chatCommands(), mcpCommands(), operatorCommands(), agentPointer(),
+	}, args)
+}
+
+func agentPointer() *cli.Command {
+	command := shell.Command("agent", "see airdress-agent, which holds the device's keys", []string{"[ARGS...]"}, nil, func(*shell.Run) error {
+		return fault.New(fault.Usage, "agent devices are run by a binary of their own, airdress-agent").
+			WithHint("run `airdress-agent device join`, or `airdress-agent --help`")
+	})
+	command.SkipFlagParsing = true
+	return command
+}

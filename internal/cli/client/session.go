@@ -1,0 +1,47 @@
+package client
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/cli/common"
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/tools"
+	"github.com/airdress/airdress/ipc"
+)
+
+// sessionFlags are those of every command that is a session.
+func sessionFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "session-name", EnvVars: []string{"AIRDRESS_SESSION_NAME"}, Usage: "the session's `NAME`, to which its mail belongs"},
+		&cli.StringFlag{Name: "bus-topics", Usage: "follow these `TOPICS`, with commas between (default: as last time, or general)"},
+		&cli.StringFlag{Name: "bus-label", Usage: "describe the session to others with this `LABEL`"},
+		common.StateDir(),
+	}
+}
+
+// sessionConfig reads sessionFlags. usual holds the name and label of a session that gives none.
+func sessionConfig(r *shell.Run, usual ipc.Hello) (tools.Config, error) {
+	folders, err := common.Folders(r)
+	if err != nil {
+		return tools.Config{}, err
+	}
+	hello := usual
+	if hello.SessionName, err = bus.ParseSession(cmp.Or(strings.TrimSpace(r.String("session-name")), usual.SessionName)); err != nil {
+		return tools.Config{}, err
+	}
+	if hello.Topics, err = bus.ParseTopics(r.String("bus-topics")); err != nil {
+		return tools.Config{}, err
+	}
+	if label := protocol.CleanLabel(r.String("bus-label")); label != "" {
+		hello.Label, err = label, protocol.CheckLabel("the session's label", label)
+	}
+	return tools.Config{
+		StateDir: folders.Agent, SignIns: folders.SignIns, Airdress: r.Airdress, Override: common.Override(r),
+		Hello: hello, Timeout: r.Timeout, Log: r.Log,
+	}, err
+}

@@ -1,0 +1,106 @@
+// Package common holds what the commands of both binaries do alike.
+package common
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/link"
+	"github.com/airdress/airdress/internal/profile"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/operator"
+)
+
+// Yes is the flag that answers a command's questions.
+func Yes() cli.Flag {
+	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, DisableDefaultText: true, Usage: "answer yes to every question"}
+}
+
+// StateDir is the flag that moves the device's folder.
+func StateDir() cli.Flag {
+	return &cli.StringFlag{Name: "state-dir", Usage: "the device's `FOLDER` (default ~/.local/state/airdress/agent)"}
+}
+
+// Folders returns the folders, as --state-dir, --phone-dir and --data-dir move them where a command has those.
+func Folders(r *shell.Run) (profile.Folders, error) {
+	folders, err := profile.Defaults()
+	folders.Agent = cmp.Or(shell.Path(r.String("state-dir")), folders.Agent)
+	folders.Phone = cmp.Or(shell.Path(r.String("phone-dir")), folders.Phone)
+	folders.Operator = cmp.Or(shell.Path(r.String("data-dir")), folders.Operator)
+	return folders, err
+}
+
+// Override returns what the command line says of the operator's address.
+func Override(r *shell.Run) link.Endpoint {
+	return link.Endpoint{URL: r.OperatorURL, CAFile: shell.Path(r.CAFile)}
+}
+
+// OperatorFlags are those of a command that runs an operator.
+func OperatorFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "listen", Value: operator.DefaultAddress, Usage: "listen on this `ADDRESS`"},
+		&cli.StringFlag{Name: "public-url", Usage: "the `URL` at which other machines reach the operator"},
+		&cli.StringFlag{Name: "tls-cert", Usage: "serve HTTPS with the certificate in this PEM `FILE`"},
+		&cli.StringFlag{Name: "tls-key", Usage: "the certificate's key, in this PEM `FILE`"},
+	}
+}
+
+// DataDir is the flag that moves the operator's folder.
+func DataDir() cli.Flag {
+	return &cli.StringFlag{Name: "data-dir", Usage: "the operator's `FOLDER` (default ~/.local/state/airdress/operator)"}
+}
+
+// StartOperator starts an operator as OperatorFlags say. The caller closes it.
+func StartOperator(r *shell.Run, dataDir string) (*operator.Operator, *operator.Listener, error) {
+	listener, err := operator.Listen(r.Ctx(), operator.Address{
+		Listen: r.String("listen"), PublicURL: r.String("public-url"),
+		TLSCert: shell.Path(r.String("tls-cert")), TLSKey: shell.Path(r.String("tls-key")),
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	o, err := operator.Open(r.Ctx(), operator.Config{DataDir: dataDir, Log: r.Log, Now: time.Now})
+	if err != nil {
+		return nil, nil, errors.Join(err, listener.Close())
+	}
+	if err := o.Serve(listener); err != nil {
+		return nil, nil, errors.Join(err, listener.Close(), o.Close())
+	}
+	return o, listener, nil
+}
+
+// PrintDevices prints devices under a key, or as a table.
+func PrintDevices(r *shell.Run, key, empty string, devices []roster.Summary) error {
+	var rows [][]string
+	for _, d := range devices {
+		rows = append(rows, []string{
+			Short(d.ID), d.Label, string(d.Role), d.Harness, string(d.Standing), Day(d.ExpiresAt), map[bool]string{true: "online"}[d.Online],
+		})
+	}
+	return r.Table(map[string]any{key: devices}, empty, []string{"ID", "LABEL", "ROLE", "HARNESS", "STANDING", "EXPIRES", ""}, rows)
+}
+
+// Short returns as much of an id as a person needs to type.
+func Short(id protocol.ID) string { return id.String()[:12] }
+
+// Day writes a time for a person, or nothing for none.
+func Day(at time.Time) string {
+	if at.IsZero() {
+		return ""
+	}
+	return at.Local().Format("2006-01-02 15:04")
+}
+
+// PrintUnassigned reports the end of some assignments.
+func PrintUnassigned(r *shell.Run, known *roster.Roster, ended []protocol.ID) error {
+	var rows [][]string
+	for _, device := range ended {
+		rows = append(rows, []string{"unassigned", known.Label(device)})
+	}
+	return r.Table(map[string]any{"unassigned": append([]protocol.ID{}, ended...)}, "No such agent was assigned.", nil, rows)
+}

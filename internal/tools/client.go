@@ -1,0 +1,139 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/link"
+	"github.com/airdress/airdress/internal/profile"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/ipc"
+)
+
+// Config says whose session a Client is, and where its device is.
+type Config struct {
+	// StateDir is the device's folder, and SignIns the folder of the machine's sign-ins.
+	StateDir, SignIns string
+	// Airdress is the one that a call uses unless it names another.
+	Airdress string
+	Override link.Endpoint
+	Hello    ipc.Hello
+	Timeout  time.Duration
+	// OnPush gets the host's notifications, in order.
+	OnPush func(method string, params json.RawMessage)
+	Log    *slog.Logger
+}
+
+// Client is one session. It runs tools through the device's host, and outlasts
+// the host's restarts. It is safe for concurrent use.
+type Client struct {
+	config Config
+
+	mu sync.Mutex // guards lines
+	// lines is by the name that a call gave. Names of one airdress share a line.
+	lines map[string]*line
+}
+
+// NewClient returns a client that connects when it is first used.
+func NewClient(config Config) *Client {
+	config.Hello.TimeoutSeconds = config.Timeout.Seconds()
+	return &Client{config: config, lines: map[string]*line{}}
+}
+
+// Close ends the session.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, l := range c.lines {
+		l.close()
+	}
+}
+
+// line returns the line to an airdress's host. It is nil if this machine has no device there.
+func (c *Client) line(name string) (*line, profile.Profile, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	name = cmp.Or(name, c.config.Airdress)
+	if l := c.lines[name]; l != nil && l.current() != nil {
+		return l, l.profile, nil
+	}
+	p, err := profile.Select(name, c.config.SignIns, c.config.StateDir)
+	if err != nil {
+		return nil, p, err
+	}
+	if _, joined, err := profile.Lookup(c.config.StateDir, p.Airdress); !joined {
+		return nil, p, err
+	}
+	for _, l := range c.lines {
+		if l.profile.Airdress == p.Airdress {
+			c.lines[name] = l
+			return l, p, nil
+		}
+	}
+	c.lines[name] = newLine(c.config, p)
+	return c.lines[name], p, nil
+}
+
+// Call runs a tool. While the host is away it waits, and a write is repeated under the same id.
+func (c *Client) Call(ctx context.Context, tool *Tool, arguments Arguments) (json.RawMessage, error) {
+	l, p, err := c.line(arguments.Text(paramAirdress))
+	if err != nil {
+		return nil, err
+	}
+	arguments = maps.Clone(arguments)
+	delete(arguments, paramAirdress)
+	if l == nil {
+		return c.withoutDevice(ctx, p, tool)
+	}
+	if tool.Writes && arguments[paramKey] == nil {
+		arguments.Set("write_id", protocol.NewID(protocol.At(time.Now())))
+	}
+	for sent := false; ; sent = true {
+		waiting, cancel := context.WithTimeout(ctx, c.config.Timeout)
+		conn, err := l.connect(waiting)
+		cancel()
+		if sent && tool.Writes && errors.Is(err, ipc.ErrNoHost) {
+			return nil, fault.New(fault.OutcomeUnknown, "the device's host stopped during the write, which may or may not have been stored")
+		} else if err != nil {
+			return nil, err
+		}
+		if result, err := conn.CallRaw(ctx, tool.Name, arguments); !errors.Is(err, ipc.ErrNoHost) {
+			return result, err
+		}
+	}
+}
+
+// Stay keeps the session connected to its host until ctx ends, from the moment that there is one.
+func (c *Client) Stay(ctx context.Context) {
+	for ctx.Err() == nil {
+		var conn *ipc.Client
+		err := ipc.Await(ctx, c.config.StateDir, func() error {
+			l, _, err := c.line("")
+			if l == nil {
+				c.config.Log.Debug("there is no device yet", "error", err)
+				return ipc.ErrNoHost
+			}
+			conn, err = l.dial(ctx)
+			return err
+		})
+		if err != nil {
+			c.config.Log.Debug("cannot connect to the host", "error", err)
+			select {
+			case <-time.After(c.config.Timeout):
+			case <-ctx.Done():
+			}
+			continue
+		}
+		select {
+		case <-conn.Done():
+		case <-ctx.Done():
+		}
+	}
+}

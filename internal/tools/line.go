@@ -1,0 +1,100 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/airdress/airdress/internal/profile"
+	"github.com/airdress/airdress/ipc"
+)
+
+// line is a session's connection to one airdress's host, dialled again whenever it breaks.
+type line struct {
+	config  Config
+	profile profile.Profile
+
+	dialling sync.Mutex // held while conn is replaced
+	conn     atomic.Pointer[ipc.Client]
+
+	mu sync.Mutex // guards pushed
+	// pushed is the last position pushed of each topic and conversation.
+	pushed map[string]uint64
+}
+
+func newLine(config Config, p profile.Profile) *line {
+	return &line{config: config, profile: p, pushed: map[string]uint64{}}
+}
+
+// current returns the connection, or nil if it has ended.
+func (l *line) current() *ipc.Client {
+	conn := l.conn.Load()
+	if conn == nil {
+		return nil
+	}
+	select {
+	case <-conn.Done():
+		return nil
+	default:
+		return conn
+	}
+}
+
+// connect returns the connection, and waits for a host if there is none.
+func (l *line) connect(ctx context.Context) (conn *ipc.Client, err error) {
+	err = ipc.Await(ctx, l.config.StateDir, func() error {
+		conn, err = l.dial(ctx)
+		return err
+	})
+	return conn, err
+}
+
+func (l *line) dial(ctx context.Context) (*ipc.Client, error) {
+	l.dialling.Lock()
+	defer l.dialling.Unlock()
+	if conn := l.current(); conn != nil {
+		return conn, nil
+	}
+	path, err := ipc.SocketPath(l.config.StateDir, l.profile.Key())
+	if err != nil {
+		return nil, err
+	}
+	hello := l.config.Hello
+	if earlier := l.conn.Load(); earlier != nil {
+		earlier.Close()
+		l.mu.Lock()
+		hello.Pushed = maps.Clone(l.pushed)
+		l.mu.Unlock()
+	}
+	ctx, cancel := context.WithTimeout(ctx, l.config.Timeout)
+	defer cancel()
+	conn, err := ipc.Dial(ctx, path, hello, l.onPush)
+	if err == nil {
+		l.conn.Store(conn)
+	}
+	return conn, err
+}
+
+func (l *line) onPush(method string, params json.RawMessage) {
+	var place struct {
+		Topic        string `json:"topic"`
+		Conversation string `json:"conversation_id"`
+		Seq          uint64 `json:"seq"`
+	}
+	if json.Unmarshal(params, &place) == nil && place.Seq > 0 {
+		l.mu.Lock()
+		l.pushed[place.Topic+place.Conversation] = place.Seq
+		l.mu.Unlock()
+	}
+	if l.config.OnPush != nil {
+		l.config.OnPush(method, params)
+	}
+}
+
+func (l *line) close() {
+	if conn := l.conn.Load(); conn != nil {
+		conn.Close()
+	}
+}

@@ -1,0 +1,122 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/chat/transcript"
+	"github.com/airdress/airdress/internal/tools"
+	"github.com/airdress/airdress/ipc"
+)
+
+// ServeEditor serves one editor until its input ends. Its session is connected, and pushed to, all the while.
+func ServeEditor(ctx context.Context, transport mcp.Transport, config Config, session tools.Config) error {
+	ctx, stop := context.WithCancel(ctx)
+	editor := &channel{Transport: transport, life: ctx, open: make(chan struct{})}
+	session.OnPush = editor.push
+	client := tools.NewClient(session)
+	var staying sync.WaitGroup
+	defer func() {
+		stop()
+		staying.Wait()
+		client.Close()
+	}()
+	staying.Go(func() { client.Stay(ctx) })
+
+	server := newServer(config, editor.after(client), mcp.ServerOptions{
+		Capabilities: &mcp.ServerCapabilities{
+			Tools: &mcp.ToolCapabilities{}, Experimental: map[string]any{"claude/channel": map[string]any{}},
+		},
+		InitializedHandler: func(context.Context, *mcp.InitializedRequest) { editor.initialized() },
+	})
+	if err := server.Run(ctx, editor); err != nil && ctx.Err() == nil && !errors.Is(err, io.EOF) {
+		session.Log.Debug("the editor's input ended", "error", err)
+	}
+	return nil
+}
+
+// channel is a transport on which notifications of our own can be sent, which the SDK has no call for.
+type channel struct {
+	mcp.Transport
+	life context.Context
+	// conn is set before open is closed.
+	conn    mcp.Connection
+	open    chan struct{}
+	opening sync.Once
+}
+
+// Connect implements mcp.Transport.
+func (c *channel) Connect(ctx context.Context) (_ mcp.Connection, err error) {
+	c.conn, err = c.Transport.Connect(ctx)
+	return c.conn, err
+}
+
+func (c *channel) initialized() { c.opening.Do(func() { close(c.open) }) }
+
+// after returns a Caller that counts a tool call as the end of the handshake, so that no answer waits behind a push.
+func (c *channel) after(caller Caller) Caller { return openingCaller{caller, c} }
+
+type openingCaller struct {
+	Caller
+	channel *channel
+}
+
+func (o openingCaller) Call(ctx context.Context, tool *tools.Tool, arguments tools.Arguments) (json.RawMessage, error) {
+	o.channel.initialized()
+	return o.Caller.Call(ctx, tool, arguments)
+}
+
+// channelPush is the parameters of notifications/claude/channel.
+type channelPush struct {
+	Content string            `json:"content"`
+	Meta    map[string]string `json:"meta"`
+}
+
+// push waits for the handshake, because an editor drops what comes before.
+func (c *channel) push(method string, params json.RawMessage) {
+	push, worthIt := pushOf(method, params)
+	encoded, err := ipc.Marshal(push)
+	if !worthIt || err != nil {
+		return
+	}
+	select {
+	case <-c.open:
+		_ = c.conn.Write(c.life, &jsonrpc.Request{Method: "notifications/claude/channel", Params: encoded}) // a push is a hint
+	case <-c.life.Done():
+	}
+}
+
+func pushOf(method string, params json.RawMessage) (channelPush, bool) {
+	switch method {
+	case ipc.PushItem:
+		var item bus.Item
+		err := json.Unmarshal(params, &item)
+		return channelPush{
+			Content: tools.Frame(fmt.Sprintf("Session %s wrote in topic %s", item.FromSession, item.Topic), item.Content),
+			Meta: map[string]string{
+				"kind": string(item.Kind), "topic": item.Topic, "from_session": item.FromSession, "from_label": tools.Attribute(item.FromLabel),
+				"message_id": item.ID.String(), "seq": strconv.FormatUint(item.Seq, 10), "signed_by": item.SignedBy,
+			},
+		}, err == nil
+	case ipc.PushMessage:
+		var message transcript.Message
+		err := json.Unmarshal(params, &message)
+		return channelPush{
+			Content: tools.Frame(fmt.Sprintf("The %s %q wrote in conversation %s", message.FromRole, message.From, message.Conversation), message.Text),
+			Meta: map[string]string{
+				"kind": "chat", "conversation_id": message.Conversation.String(), "from": tools.Attribute(message.From),
+				"from_role": message.FromRole, "message_id": message.ID.String(), "seq": strconv.FormatUint(message.Seq, 10), "signed_by": bus.DeviceSigned,
+			},
+		}, err == nil
+	}
+	return channelPush{}, false
+}

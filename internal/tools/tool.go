@@ -1,0 +1,112 @@
+// Package tools is the one table of tools, from which come the MCP catalogue,
+// the `airdress bus` commands and their reference, and the client that runs them.
+package tools
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/airdress/airdress/internal/protocol"
+)
+
+// Type is a parameter's JSON type.
+type Type string
+
+// The types. Each is flat, because some editors refuse unions.
+const (
+	String  Type = "string"
+	Integer Type = "integer"
+	Number  Type = "number"
+	Boolean Type = "boolean"
+	Object  Type = "object"
+	// Strings is an array of strings.
+	Strings Type = "array"
+	// Any is any JSON value.
+	Any Type = ""
+)
+
+// Param is one argument of a tool.
+type Param struct {
+	Name     string
+	Type     Type
+	Help     string
+	Required bool
+	Enum     []string
+}
+
+func (p Param) required() Param {
+	p.Required = true
+	return p
+}
+
+// Tool is one tool. Its name is also its method on the device's socket.
+type Tool struct {
+	Name   string
+	Help   string
+	Params []Param
+	// Writes tools change something that others see. They take an idempotency key.
+	Writes bool
+	// Quotes tools return what others wrote.
+	Quotes bool
+}
+
+// Family returns "bus", "chat", or "" for a tool of neither.
+func (t *Tool) Family() string {
+	if family, _, found := strings.Cut(t.Name, "_"); found {
+		return family
+	}
+	return ""
+}
+
+// features returns the switches that the tool needs.
+func (t *Tool) features() []protocol.Feature {
+	return map[string][]protocol.Feature{"bus": {protocol.AgentBus}, "chat": {protocol.AgentChat}}[t.Family()]
+}
+
+// The arguments that are not any one tool's own.
+const (
+	paramAirdress = "airdress"
+	paramKey      = "idempotency_key"
+)
+
+// OwnParams returns the tool's parameters, without the airdress.
+func (t *Tool) OwnParams() []Param {
+	if !t.Writes {
+		return t.Params
+	}
+	return append(slices.Clip(t.Params), Param{Name: paramKey, Type: String, Help: "A repeat with the same key lands once."})
+}
+
+// AllParams returns every parameter that the tool takes.
+func (t *Tool) AllParams() []Param {
+	return append(slices.Clip(t.OwnParams()), Param{Name: paramAirdress, Type: String, Help: "Only if several are joined."})
+}
+
+// Schema returns the JSON Schema of the tool's arguments.
+func (t *Tool) Schema() map[string]any {
+	properties, required := map[string]any{}, []string{}
+	for _, p := range t.AllParams() {
+		property := map[string]any{"description": p.Help}
+		if p.Type != Any {
+			property["type"] = p.Type
+		}
+		if p.Type == Strings {
+			property["items"] = map[string]any{"type": String}
+		}
+		if p.Enum != nil {
+			property["enum"] = p.Enum
+		}
+		if properties[p.Name] = property; p.Required {
+			required = append(required, p.Name)
+		}
+	}
+	return map[string]any{"type": Object, "properties": properties, "required": required}
+}
+
+// Named returns the tool with a name, or nil.
+func Named(name string) *Tool {
+	if i := slices.IndexFunc(Table, func(t *Tool) bool { return t.Name == name }); i >= 0 {
+		return Table[i]
+	}
+	return nil
+}
