@@ -2,13 +2,19 @@ package bus
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/airdress/airdress/internal/protocol"
 )
 
-// DeviceSigned is the signed_by of an item that a device of the roster signed.
-const DeviceSigned = "device-signed"
+// Who vouches for an item.
+const (
+	// DeviceSigned items were signed by a device of the roster.
+	DeviceSigned = "device-signed"
+	// OperatorAttested items rest on the operator's word that a hosted assistant wrote them.
+	OperatorAttested = "operator-attested"
+)
 
 // Item is a verified item as sessions see it.
 type Item struct {
@@ -20,35 +26,79 @@ type Item struct {
 	FromSession string          `json:"from_session"`
 	FromLabel   string          `json:"from_label"`
 	FromDevice  string          `json:"from_device"`
+	ToSession   string          `json:"to_session,omitempty"`
 	Content     string          `json:"content"`
 	Data        json.RawMessage `json:"data,omitempty"`
 	DataSchema  string          `json:"data_schema,omitempty"`
-	SentAt      time.Time       `json:"sent_at"`
-	SignedBy    string          `json:"signed_by"`
+	InReplyTo   protocol.ID     `json:"in_reply_to,omitzero"`
+	// Action is what an item other than a message did, and Name the claim or key that it did it to.
+	Action   string    `json:"action,omitempty"`
+	Name     string    `json:"name,omitempty"`
+	Paths    []string  `json:"paths,omitempty"`
+	Fence    string    `json:"fence,omitempty"`
+	SentAt   time.Time `json:"sent_at"`
+	SignedBy string    `json:"signed_by"`
 
-	// Session is the id of the session that wrote it.
-	Session protocol.ID `json:"-"`
+	// From and To are the sessions that wrote it and that it is for.
+	From, To Address `json:"-"`
+	// Root is the first item of its thread, which may be this one.
+	Root protocol.ID `json:"-"`
+	Hops int         `json:"hops,omitempty"`
+	// Mentions is the session names that a message writes as @name.
+	Mentions []string `json:"-"`
+}
+
+// Claimed is the action of an item that took a claim.
+const Claimed = "claimed"
+
+var actions = map[protocol.Verb]string{
+	protocol.Claim: Claimed, protocol.Release: "released", protocol.Handoff: "handed off",
+	protocol.Put: "put", protocol.Delete: "deleted", protocol.SetPolicy: "set",
+}
+
+// Show returns a verified payload as an item. It reports false for bookkeeping, such as a renewal.
+// Only the fields that belong to the item's kind are taken from the payload.
+func Show(h *protocol.Header, seq uint64, at protocol.Time, p *Payload, deviceLabel string) (Item, bool) {
+	it := Item{
+		ID: ItemID(h.Log, seq, h.ID), Seq: seq, Topic: p.Topic, Kind: p.Kind, Fence: p.Fence, SentAt: at.UTC(), SignedBy: DeviceSigned,
+		From: Address{Device: h.Device, Name: p.From}, FromSession: p.From, FromLabel: p.Label, FromDevice: deviceLabel,
+	}
+	if it.Root = it.ID; h.Attested() {
+		it.SignedBy, it.FromDevice = OperatorAttested, "hosted assistant"
+	}
+	if h.Act != nil {
+		it.Action = actions[h.Act.Verb]
+	}
+	switch p.Kind {
+	case KindMessage, KindAck:
+		it.Content, it.To, it.Hops = p.Content, p.To, p.Hops
+		if p.Parent != (protocol.ID{}) {
+			it.InReplyTo, it.Root = p.Parent, p.Root
+		}
+		if p.Kind == KindAck {
+			it.Action = p.AckState
+		} else {
+			it.Data, it.DataSchema, it.Mentions = p.Data, p.DataSchema, Mentions(p.Content)
+		}
+	case KindHandoff:
+		it.Content, it.To, it.Name = p.Content, p.To, p.Name
+	case KindState:
+		it.Name = p.Name
+	case KindClaim:
+		it.Name, it.Paths = p.Name, p.Place.Paths
+	case KindPolicy:
+		it.Content = strings.Join(append([]string{DescribePolicy(h.Act.Policy)}, Warnings(p.Topic, h.Act.Policy)...), "; ")
+	}
+	if it.Topic == Direct || it.Kind == KindHandoff {
+		it.ToSession = it.To.Name
+	}
+	return it, it.Kind == KindMessage || it.Action != ""
 }
 
 // Chars returns about how much text the item holds.
 func (it *Item) Chars() int {
-	return len(it.Topic) + len(it.FromSession) + len(it.FromLabel) + len(it.FromDevice) + len(it.Content) + len(it.Data) + len(it.DataSchema)
-}
-
-// Refusal reports an item that failed verification, without any of its content.
-type Refusal struct {
-	Topic   string `json:"topic"`
-	Seq     uint64 `json:"seq"`
-	Problem string `json:"problem"`
-}
-
-// Page is items, oldest first.
-type Page struct {
-	Items      []Item    `json:"items"`
-	Unverified []Refusal `json:"unverified,omitempty"`
-	// NextAfterSeq is where the next page of a topic starts.
-	NextAfterSeq uint64 `json:"next_after_seq"`
-	More         bool   `json:"more"`
+	return len(it.Topic) + len(it.FromSession) + len(it.FromLabel) + len(it.FromDevice) + len(it.Content) + len(it.Data) + len(it.DataSchema) +
+		len(it.Name) + len(strings.Join(it.Paths, `","`))
 }
 
 // Session is a session that is on the bus now.
@@ -61,10 +111,37 @@ type Session struct {
 	You    bool        `json:"you"`
 }
 
-// Topic is a topic and its rules.
-type Topic struct {
-	Name                   string `json:"name"`
-	Visibility             string `json:"visibility"`
-	RequireDeviceSignature bool   `json:"require_device_signature"`
-	LastSeq                uint64 `json:"last_seq"`
+// Claim is a live claim.
+type Claim struct {
+	Topic         string    `json:"topic"`
+	Name          string    `json:"name"`
+	HolderSession string    `json:"holder_session"`
+	HolderLabel   string    `json:"holder_label"`
+	HolderDevice  string    `json:"holder_device"`
+	Token         uint64    `json:"token"`
+	ExpiresAt     time.Time `json:"expires_at"`
+	Paths         []string  `json:"paths,omitempty"`
+	// Yours means that the asking session holds it.
+	Yours bool `json:"yours"`
+
+	Lease *Lease `json:"-"`
+	Place Place  `json:"-"`
+}
+
+// Chars returns about how much text the claim holds.
+func (c *Claim) Chars() int {
+	return len(c.Topic) + len(c.Name) + len(c.HolderSession) + len(c.HolderLabel) + len(c.HolderDevice) + len(strings.Join(c.Paths, `","`)) + 60
+}
+
+// Entry is a key of a topic's state. An absent key has version 0.
+type Entry struct {
+	Key       string    `json:"key"`
+	Version   uint64    `json:"version"`
+	Writer    string    `json:"writer,omitempty"`
+	WrittenAt time.Time `json:"written_at,omitzero"`
+}
+
+// Answer makes p a reply to an item, or an ack of it, in its topic and its thread.
+func (p *Payload) Answer(parent *Item) {
+	p.Topic, p.Parent, p.Root, p.Hops, p.To = parent.Topic, parent.ID, parent.Root, parent.Hops+1, parent.From
 }

@@ -43,6 +43,18 @@ func (k Keys) Session(device protocol.ID, name string) protocol.ID {
 	return protocol.ID(sum[:len(protocol.ID{})])
 }
 
+// name hashes a name under its topic's subkey.
+func (k Keys) name(topic, purpose, name string) protocol.ID {
+	sum := k.Naming.Derive(protocol.LabelPrefix+"topic names", []byte(topic)).MAC(protocol.Statement(purpose, []byte(name)))
+	return protocol.ID(sum[:len(protocol.ID{})])
+}
+
+// Claim returns a claim's name as the operator sees it.
+func (k Keys) Claim(topic, name string) protocol.ID { return k.name(topic, "claim", name) }
+
+// StateKey returns a key as the operator sees it.
+func (k Keys) StateKey(topic, key string) protocol.ID { return k.name(topic, "key", key) }
+
 // sealContext ties a body to its place and author, so nobody can sign another's ciphertext as their own.
 func sealContext(h *protocol.Header) []byte {
 	return protocol.Statement("item", slices.Concat(h.Log[:], h.ID[:], h.Device[:]))
@@ -53,8 +65,11 @@ func (k Keys) Seal(h *protocol.Header, plaintext []byte) []byte {
 	return k.Epochs[h.Epoch].Seal(plaintext, sealContext(h))
 }
 
-// Open reverses Seal.
+// Open reverses Seal. The body of an open topic's item is returned as it is.
 func (k Keys) Open(h *protocol.Header, body []byte) ([]byte, error) {
+	if h.Kind == protocol.KindOpen {
+		return body, nil
+	}
 	key, held := k.Epochs[h.Epoch]
 	if !held {
 		return nil, fault.New(fault.Unverified, "this device has no key for the item's epoch")

@@ -1,17 +1,25 @@
 package bus
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 // DefaultTopic is the topic of a session that names none.
 const DefaultTopic = "general"
 
-// Directory is the topic in which sessions announce themselves. No user's topic can have its name.
-const Directory = "#sessions"
+// The bus's own topics. No user's topic can have these names.
+const (
+	// Directory is where sessions announce themselves.
+	Directory = "#sessions"
+	// Direct carries the direct messages.
+	Direct = "#direct"
+)
 
 // Limits on names.
 const (
@@ -67,6 +75,54 @@ func ParseSession(text string) (string, error) {
 	}
 	return name, nil
 }
+
+// CheckName accepts a claim's name or a state key.
+func CheckName(name string) error { return protocol.CheckLabel("the claim's name or the key", name) }
+
+// ParseClaim reads a claim's name. Names that differ only in letter case or
+// spacing are one claim, so that a slip cannot give two sessions the same task.
+func ParseClaim(text string) (string, error) {
+	name := strings.ToLower(protocol.CleanLabel(text))
+	return name, protocol.CheckLabel("the claim's name", name)
+}
+
+// ParseFence is ParseClaim for a name that may be left out.
+func ParseFence(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	return ParseClaim(text)
+}
+
+// ParseAckState reads the state of an ack, which is Handled if it is left out.
+func ParseAckState(text string) (string, error) {
+	state := cmp.Or(strings.ToLower(strings.TrimSpace(text)), Handled)
+	if state != Handled && state != Delivered {
+		return "", fault.New(fault.Invalid, "an ack's state is %s or %s, not %.40q", Handled, Delivered, text)
+	}
+	return state, nil
+}
+
+// ParseKey reads a state key, without the spaces around it.
+func ParseKey(text string) (string, error) {
+	key := strings.TrimSpace(text)
+	return key, protocol.CheckLabel("the key", key)
+}
+
+// Mentions returns the session names that a text writes as @name, each once.
+func Mentions(text string) (names []string) {
+	const most = 32
+	if !strings.Contains(text, "@") {
+		return nil
+	}
+	for _, match := range mention.FindAllStringSubmatch(text, most) {
+		names = append(names, strings.ToLower(strings.TrimRight(match[1], "-")))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+var mention = regexp.MustCompile(`(?:^|[^\w@./-])@([A-Za-z0-9-]+)`)
 
 // SessionNameFrom makes a session's name out of any text, such as a folder's name.
 func SessionNameFrom(text string) string {

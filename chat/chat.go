@@ -41,11 +41,13 @@ type Chat struct {
 	onMessages func([]transcript.Message)
 	// reading is held while a reader's cursors are read, changed and written.
 	reading sync.Mutex
+	// counts holds each reader's count of unread messages, until that changes. reading guards it.
+	counts map[string]int
 }
 
 // Attach returns the chat of a member that has not started yet.
 func Attach(m *member.Member, onMessages func([]transcript.Message)) *Chat {
-	c := &Chat{member: m, onMessages: onMessages}
+	c := &Chat{member: m, onMessages: onMessages, counts: map[string]int{}}
 	m.Attach(protocol.ConversationKind, c)
 	return c
 }
@@ -58,10 +60,17 @@ func (c *Chat) Apply(_ *vault.Batch, _ protocol.LogID, entries []*member.Entry) 
 			messages = append(messages, message)
 		}
 	}
-	if len(messages) == 0 || c.onMessages == nil {
+	if len(messages) == 0 {
 		return nil
 	}
-	return func() { c.onMessages(messages) }
+	return func() {
+		c.reading.Lock()
+		clear(c.counts)
+		c.reading.Unlock()
+		if c.onMessages != nil {
+			c.onMessages(messages)
+		}
+	}
 }
 
 // show returns the message in an entry, if it is one. It rejects a malformed one.

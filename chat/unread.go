@@ -42,9 +42,45 @@ func (c *Chat) TakeUnread(reader string, room *paging.Page) (transcript.Page, er
 	if err != nil || maps.Equal(before, after) {
 		return page, err
 	}
+	return page, c.saveCursors(reader, after)
+}
+
+// MarkRead counts a conversation as read by a reader from one position up to another, if it had read up to the first.
+func (c *Chat) MarkRead(reader string, conversation protocol.LogID, from, to uint64) error {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	cursors, _, err := vault.Get[Cursors](c.member.Vault(), c.cursorsKey(reader))
+	if read := cursors[conversation]; err != nil || read < from || read >= to {
+		return err
+	}
+	after := Cursors{}
+	maps.Copy(after, cursors)
+	after[conversation] = to
+	return c.saveCursors(reader, after)
+}
+
+func (c *Chat) saveCursors(reader string, cursors Cursors) error {
+	delete(c.counts, reader)
 	b := c.member.Vault().Batch()
-	b.Put(c.cursorsKey(reader), after)
-	return page, b.Commit()
+	b.Put(c.cursorsKey(reader), cursors)
+	return b.Commit()
+}
+
+// Unread counts a reader's unread messages, up to a page of them.
+func (c *Chat) Unread(reader string) (int, error) {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	if count, known := c.counts[reader]; known {
+		return count, nil
+	}
+	page, before, after, err := c.unread(reader, nil, paging.Full())
+	if err == nil && len(page.Messages)+len(page.Unverified) == 0 && !maps.Equal(before, after) {
+		err = c.saveCursors(reader, after) // only this device's own messages lie between
+	}
+	if err == nil {
+		c.counts[reader] = len(page.Messages)
+	}
+	return len(page.Messages), err
 }
 
 // PeekUnread returns a page of a reader's unread messages beyond some positions, and marks nothing.

@@ -3,7 +3,6 @@
 package ipc
 
 import (
-	"encoding/json"
 	"time"
 
 	"github.com/airdress/airdress/bus"
@@ -32,14 +31,10 @@ const (
 	// MethodHello names the connection's session. It comes first, or not at all.
 	MethodHello Method[Hello, Welcome] = "hello"
 
-	Whoami            Method[None, Self]                = "whoami"
-	BusSessions       Method[Paging, Sessions]          = "bus_sessions"
-	BusTopics         Method[None, Topics]              = "bus_topics"
-	BusRead           Method[Read, bus.Page]            = "bus_read"
-	BusPost           Method[Post, Posted]              = "bus_post"
-	ChatConversations Method[None, Conversations]       = "chat_conversations"
-	ChatRead          Method[ReadChat, transcript.Page] = "chat_read"
-	ChatSend          Method[Send, Sent]                = "chat_send"
+	Whoami            Method[None, Self]          = "whoami"
+	ChatConversations Method[None, Conversations] = "chat_conversations"
+	ChatRead          Method[ReadChat, Messages]  = "chat_read"
+	ChatSend          Method[Send, Sent]          = "chat_send"
 
 	DeviceStatus Method[None, Status]        = "device_status"
 	DeviceJoin   Method[Join, Joining]       = "device_join"
@@ -53,6 +48,10 @@ const (
 	PushItem = "bus_item"
 	// PushMessage carries a transcript.Message to a session.
 	PushMessage = "chat_message"
+	// PushChange carries the name of a topic that has new items.
+	PushChange = "topic_changed"
+	// PushLost carries the Holding that a session has lost.
+	PushLost = "claim_lost"
 	// cancelCall goes to the host, with the id of a call whose answer nobody waits for.
 	cancelCall = "cancel"
 )
@@ -63,16 +62,43 @@ type Hello struct {
 	SessionName string   `json:"session_name,omitempty"`
 	Label       string   `json:"label,omitempty"`
 	Topics      []string `json:"topics,omitempty"`
+	// Editor is a random id to which the session's claims belong. A client that
+	// reconnects repeats it to keep them. Without one they end with the connection.
+	Editor protocol.ID `json:"editor,omitzero"`
+	// Detached claims are neither renewed nor released by the host. Without an Editor they belong to the session's name.
+	Detached bool `json:"detached,omitempty"`
+	// Holding is the claims that it had when its last connection broke. It is told of those that it has lost.
+	Holding []Holding `json:"holding,omitempty"`
 	// Join puts the session on the bus at once, and not only with its first write.
 	Join bool `json:"join,omitempty"`
 	// PushBus and PushChat ask for notifications.
 	PushBus  bool `json:"push_bus,omitempty"`
 	PushChat bool `json:"push_chat,omitempty"`
+	// PushChanges asks to be told of every topic that has new items.
+	PushChanges bool `json:"push_changes,omitempty"`
 	// Pushed resumes a session whose last connection broke. It holds the last
 	// position pushed of each topic and conversation; later unread ones are pushed now.
 	Pushed         map[string]uint64 `json:"pushed,omitzero"`
 	TimeoutSeconds float64           `json:"timeout_seconds,omitempty"`
 }
+
+// Holding is a claim that a session was granted.
+type Holding struct {
+	ClaimName
+	Token uint64 `json:"token"`
+}
+
+// Mail is part of every tool's result.
+type Mail struct {
+	// Unread counts the session's unread bus items, up to 1000, and UnreadChat its chat messages, up to a page.
+	Unread     int `json:"unread"`
+	UnreadChat int `json:"unread_chat,omitempty"`
+	// LostClaims is the claims that it has lost since the last result.
+	LostClaims []Holding `json:"lost_claims,omitempty"`
+}
+
+// SetMail fills in the Mail of any result.
+func (m *Mail) SetMail(mail Mail) { *m = mail }
 
 // Welcome answers Hello.
 type Welcome struct {
@@ -106,32 +132,15 @@ type Self struct {
 	Capabilities []string `json:"capabilities"`
 	Delivery     string   `json:"delivery"`
 	// Hint is the next step, if something is missing.
-	Hint string `json:"hint,omitempty"`
+	Hint   string      `json:"hint,omitempty"`
+	Claims []bus.Claim `json:"claims"`
+	Mail
 }
 
 // Paging selects a page of a list.
 type Paging struct {
 	Cursor string `json:"cursor,omitempty"`
 	Limit  *int   `json:"limit,omitempty"`
-}
-
-// Sessions is a page of the sessions on the bus.
-type Sessions struct {
-	Sessions   []bus.Session `json:"sessions"`
-	NextCursor string        `json:"next_cursor,omitempty"`
-}
-
-// Topics lists the topics.
-type Topics struct {
-	Topics         []bus.Topic `json:"topics"`
-	PolicyWarnings []string    `json:"policy_warnings"`
-}
-
-// Read selects items of a topic, or without one the session's unread items.
-type Read struct {
-	Topic    string `json:"topic,omitempty"`
-	AfterSeq uint64 `json:"after_seq,omitempty"`
-	Limit    *int   `json:"limit,omitempty"`
 }
 
 // Once makes a write safe to repeat, by either field.
@@ -141,25 +150,16 @@ type Once struct {
 	WriteID protocol.ID `json:"write_id,omitzero"`
 }
 
-// Post is a message for the bus.
-type Post struct {
-	Once
-	Topic      string          `json:"topic,omitempty"`
-	Content    string          `json:"content"`
-	Data       json.RawMessage `json:"data,omitempty"`
-	DataSchema string          `json:"data_schema,omitempty"`
-}
-
-// Posted says where an item stands.
-type Posted struct {
-	ID    protocol.ID `json:"id"`
-	Seq   uint64      `json:"seq"`
-	Topic string      `json:"topic"`
-}
-
 // Conversations lists a device's conversations.
 type Conversations struct {
 	Conversations []transcript.Conversation `json:"conversations"`
+	Mail
+}
+
+// Messages is a page of chat.
+type Messages struct {
+	transcript.Page
+	Mail
 }
 
 // ReadChat selects messages of a conversation, or without one the session's unread messages.
@@ -179,6 +179,7 @@ type Send struct {
 // Sent names a chat message.
 type Sent struct {
 	MessageID protocol.ID `json:"message_id"`
+	Mail
 }
 
 // Join asks a phone to approve the device, or to renew it.

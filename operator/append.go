@@ -135,14 +135,23 @@ func (s *space) decide(log *openLog, h *protocol.Header, item protocol.Item) (ef
 		return nil, err
 	}
 	grant, err := s.granting(h, func(r *store.Request) bool {
-		return h.Kind == protocol.KindCommit && r.Kind == roster.Assignment && r.Conversation == h.Log && slices.Contains(h.Added, r.Device)
+		assigns := r.Kind == roster.Assignment && h.Kind == protocol.KindCommit && slices.Contains(h.Added, r.Device)
+		return r.Log == h.Log && (assigns || r.Kind == roster.PolicyChange && h.Does(protocol.SetPolicy))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return func() error {
+	apply := func() error {
 		groupLog.Group = after
-		if err := s.reseat(h, record.Seq, before, after); err != nil {
+		return s.reseat(h, record.Seq, before, after)
+	}
+	if h.Log.Kind() == protocol.TopicKind {
+		if apply, err = s.decideInTopic(log, h, &record); err != nil {
+			return nil, err
+		}
+	}
+	return func() error {
+		if err := apply(); err != nil {
 			return err
 		}
 		return grant()
@@ -152,14 +161,14 @@ func (s *space) decide(log *openLog, h *protocol.Header, item protocol.Item) (ef
 // featuresFor returns the switches that an item needs. Taking a device out never needs one.
 func (s *space) featuresFor(h *protocol.Header) (features []protocol.Feature) {
 	switch {
-	case h.Kind == protocol.KindSealed:
+	case h.Log.Kind() == protocol.TopicKind:
 		features = append(features, protocol.AgentBus)
 	case h.Kind == protocol.KindChat, h.Log.Kind() == protocol.ConversationKind && (len(h.Added) > 0 || h.Epoch == protocol.Epoch{}):
 		features = append(features, protocol.AgentChat)
 	case h.Kind != protocol.KindEntry || h.Answers == protocol.Code{}:
 		return nil
 	}
-	if h.Kind == protocol.KindEntry || !s.roster.IsPhone(h.Device) {
+	if h.Kind == protocol.KindEntry || !s.roster.IsPhone(h.Device) && !h.Attested() {
 		features = append(features, protocol.AgentDevices)
 	}
 	return features

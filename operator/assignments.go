@@ -55,7 +55,7 @@ func (s *space) reseat(h *protocol.Header, seq uint64, before, after roster.Grou
 func selectsAssignment(of protocol.Selection) func(store.Request) bool {
 	return func(r store.Request) bool {
 		return r.Kind == roster.Assignment &&
-			(of.Conversation == protocol.LogID{} || of.Conversation == r.Conversation) &&
+			(of.Conversation == protocol.LogID{} || of.Conversation == r.Log) &&
 			(of.Device == protocol.ID{} || of.Device == r.Device)
 	}
 }
@@ -82,7 +82,7 @@ func (c call) assignments(of protocol.Selection) (all []protocol.Assignment, err
 	open, err := c.q.OpenRequests(c.Key, c.now)
 	for _, r := range open {
 		if selectsAssignment(of)(r) {
-			all = append(all, protocol.Assignment{ID: r.Code, Conversation: r.Conversation, Device: r.Device, State: protocol.PendingAdd})
+			all = append(all, protocol.Assignment{ID: r.Code, Conversation: r.Log, Device: r.Device, State: protocol.PendingAdd})
 		}
 	}
 	return all, err

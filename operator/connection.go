@@ -103,8 +103,10 @@ func (c *connection) read() error {
 		if err := c.inFlight.Acquire(c.life, weight); err != nil {
 			return err
 		}
+		number := call.Number
+		answer := func(out outcome) { c.feed.reply(number, out, weight) }
 		select {
-		case c.operator.jobs <- job{from: c, number: call.Number, weight: weight, step: c.prepare(call, greeted)}:
+		case c.operator.jobs <- job{step: c.prepare(call, greeted), life: c.life, drop: c.drop, answer: answer}:
 		case <-c.life.Done():
 			return c.life.Err()
 		}

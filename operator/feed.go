@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"errors"
 	"iter"
 	"sync"
 
@@ -12,6 +13,9 @@ import (
 // backlogBytes bounds the fresh records queued for one reader. One that falls
 // further behind is served from the database instead, and holds nobody up.
 const backlogBytes = 8 << 20
+
+// maxOvertakes bounds how often a reader starts over because checkpoints moved a log's base.
+const maxOvertakes = 64
 
 // freshRun is records that were just stored, encoded once for all readers.
 type freshRun struct {
@@ -61,7 +65,11 @@ func (f *feed) run() error {
 		f.queue, f.backlog = nil, 0
 		f.mu.Unlock()
 		for _, send := range queue {
-			if err := send(); err != nil {
+			err := send()
+			for tries := 0; errors.Is(err, store.ErrPruned) && tries < maxOvertakes; tries++ {
+				err = f.rescan() // a checkpoint overtook the reader
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -77,11 +85,15 @@ func (f *feed) enqueue(send func() error) {
 	}
 }
 
-func (f *feed) reply(frame protocol.Frame, weight int64) {
+func (f *feed) reply(number uint64, out outcome, weight int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.enqueue(func() error {
 		defer f.to.inFlight.Release(weight)
+		frame := protocol.Frame{Number: number, Fault: out.fault}
+		if out.fault == nil {
+			frame.Result = protocol.Encode(out.result)
+		}
 		if err := f.to.write(protocol.Encode(frame)); err != nil {
 			return err
 		}
@@ -184,25 +196,51 @@ func (f *feed) catchUp(log store.LogHead) error {
 	if err != nil {
 		return err
 	}
-	for _, stretch := range stretches {
-		after, until := max(f.cursors[log.ID], stretch.First-1), min(stretch.Last, log.Seq)
-		if after >= until {
-			continue
+	if len(stretches) > 0 && f.cursors[log.ID] < log.Pruned {
+		if err := f.sendBase(log); err != nil {
+			return err
 		}
-		err := f.to.operator.store.Records(log.Row, after, until, func(records [][]byte) error {
-			for part := range frameSized(records) {
-				if err := f.to.write(pushFrame(log.ID, part)); err != nil {
-					return err
-				}
-			}
-			return nil
+	}
+	for _, stretch := range stretches {
+		f.cursors[log.ID] = max(f.cursors[log.ID], min(stretch.First-1, log.Seq))
+		err := f.to.operator.store.Records(log.Row, f.cursors[log.ID], min(stretch.Last, log.Seq), func(records [][]byte) error {
+			f.cursors[log.ID] += uint64(len(records))
+			return f.sendInParts(records, func(part [][]byte) protocol.Frame { return protocol.Frame{Log: log.ID, Records: part} })
 		})
 		if err != nil {
 			return err
 		}
-		f.cursors[log.ID] = until
 	}
 	return nil
+}
+
+func (f *feed) sendInParts(records [][]byte, frame func(part [][]byte) protocol.Frame) error {
+	for part := range frameSized(records) {
+		if err := f.to.write(protocol.Encode(frame(part))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sendBase moves a reader to where a pruned topic starts. It returns store.ErrPruned if that has moved again.
+func (f *feed) sendBase(log store.LogHead) error {
+	db := f.to.operator.store
+	err := db.Kept(log.Row, func(records [][]byte) error {
+		return f.sendInParts(records, func(part [][]byte) protocol.Frame { return protocol.Frame{Log: log.ID, Kept: part} })
+	})
+	if err != nil {
+		return err
+	}
+	base, err := db.Base(log.Row)
+	if err != nil {
+		return err
+	}
+	if base.Snapshot.Chain.Head.Seq != log.Pruned {
+		return store.ErrPruned
+	}
+	f.cursors[log.ID] = log.Pruned
+	return f.to.write(protocol.Encode(protocol.Frame{Log: log.ID, Base: &protocol.Base{Snapshot: protocol.Encode(base.Snapshot), Checkpoint: base.Checkpoint}}))
 }
 
 func (f *feed) checkStanding() {

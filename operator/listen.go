@@ -85,6 +85,9 @@ func ownURL(host string, bound net.Addr, secure bool) string {
 	return "https://" + net.JoinHostPort(host, port)
 }
 
+// Handle adds a path to what the operator serves. Call it before Serve.
+func (o *Operator) Handle(path string, handler http.Handler) { o.further.Handle(path, handler) }
+
 // Serve answers on the listener until Close, and notes its URL for setup links. It returns at once.
 func (o *Operator) Serve(listener *Listener) error {
 	if err := o.store.Update(func(q store.Queries) error { return q.SetPublicURL(listener.URL) }); err != nil {
@@ -121,6 +124,6 @@ func (o *Operator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		_, _ = io.WriteString(w, frontPage)
 	default:
-		http.NotFound(w, r)
+		o.further.ServeHTTP(w, r)
 	}
 }

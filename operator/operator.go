@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"path/filepath"
 	"sync"
 	"time"
@@ -28,12 +29,14 @@ type Config struct {
 // Operator is a running operator. It is an http.Handler.
 type Operator struct {
 	Admin
-	log  *slog.Logger
-	lock *flock.Flock
+	log     *slog.Logger
+	lock    *flock.Flock
+	further http.ServeMux
 
 	jobs chan job
-	// rooms belongs to the sequencer's goroutine.
-	rooms map[protocol.Hash]*room
+	// rooms and ledgers belong to the sequencer's goroutine.
+	rooms   map[protocol.Hash]*room
+	ledgers ledgers
 
 	life context.Context
 	stop context.CancelFunc
@@ -60,7 +63,7 @@ func Open(ctx context.Context, config Config) (*Operator, error) {
 	}
 	o := &Operator{
 		Admin: Admin{store: db, now: config.Now}, log: config.Log, lock: lock,
-		jobs: make(chan job, maxJobsAtOnce), rooms: map[protocol.Hash]*room{},
+		jobs: make(chan job, maxJobsAtOnce), rooms: map[protocol.Hash]*room{}, ledgers: ledgers{},
 	}
 	o.life, o.stop = context.WithCancel(context.Background())
 	o.running.Go(o.sequence)

@@ -27,12 +27,18 @@ var admittedOps = join(
 	guarded(protocol.OpAssignments, anySignIn, call.assignments),
 	guarded(protocol.OpUnassign, anySignIn, call.unassign),
 	guarded(protocol.OpSignOut, anySignIn, call.signOut),
+	guarded(protocol.OpOpenTopics, anySignIn, call.openTopics),
+	guarded(protocol.OpReadOpen, anySignIn, call.readOpen),
 	prepared(protocol.OpAppend, (*connection).append),
 	guarded(protocol.OpStock, goodDevice, call.stock),
 	guarded(protocol.OpOfferSignIn, goodPhone, call.offerSignIn),
 	guarded(protocol.OpDecline, goodPhone, call.decline),
 	guarded(protocol.OpTakeKeyPackage, goodPhone, call.takeKeyPackage),
 	guarded(protocol.OpHalt, goodPhone, call.halt),
+	guarded(protocol.OpAssistants, goodPhone, call.assistants),
+	guarded(protocol.OpGrantAssistant, goodPhone, call.grantAssistant),
+	guarded(protocol.OpSuspendAssistant, goodPhone, call.suspendAssistant),
+	guarded(protocol.OpRevokeAssistant, goodPhone, call.revokeAssistant),
 )
 
 func join(tables ...opTable) opTable {

@@ -34,7 +34,7 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 	if request.Kind == roster.Assignment {
 		err = c.checkAssignable(request)
 	} else if request.Device != c.device {
-		err = fault.New(fault.Refused, "a device asks to join or renew only for itself")
+		err = fault.New(fault.Refused, "a device asks only for itself")
 	}
 	if err != nil {
 		return none, err
@@ -49,7 +49,7 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 			WithHint("answer them first; `airdress-agent phone requests` lists them")
 	}
 	_, err = c.withdrawAll(func(r store.Request) bool {
-		return r.Kind == request.Kind && r.Device == request.Device && r.Conversation == request.Conversation
+		return r.Kind == request.Kind && r.Device == request.Device && r.Log == request.Log()
 	})
 	if err == nil && request.Kind == roster.Join {
 		err = c.q.TieSignIn(c.Key, c.device, c.token)
@@ -60,7 +60,7 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 	c.requestsChanged = true
 	return none, c.q.AddRequest(c.Key, &store.Request{
 		FiledRequest: protocol.FiledRequest{Request: signed, State: protocol.Open, Filed: c.now},
-		Code:         request.Code, Kind: request.Kind, Device: request.Device, Conversation: request.Conversation,
+		Code:         request.Code, Kind: request.Kind, Device: request.Device, Log: request.Log(),
 		Asker: c.asker(), Expires: request.Expires,
 	})
 }

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"context"
 	"errors"
 
 	"github.com/airdress/airdress/internal/fault"
@@ -18,11 +19,41 @@ type step func(*turn) (result any, err error)
 
 // job is a call that waits for its turn.
 type job struct {
-	from   *connection
-	number uint64
-	weight int64
-	step   step
+	step step
+	// life ends when nobody waits for the answer, and drop tells the caller that none will come.
+	life context.Context
+	drop func()
+	// answer is called after the transaction's fsync. It must not block.
+	answer func(outcome)
 }
+
+type outcome struct {
+	result any
+	fault  *fault.Error
+}
+
+// inTurn runs a step for a caller within this process.
+func inTurn[R any](ctx context.Context, o *Operator, step func(*turn) (R, error)) (result R, err error) {
+	ctx, drop := context.WithCancel(ctx)
+	defer drop()
+	defer context.AfterFunc(o.life, drop)()
+	answered := make(chan outcome, 1)
+	select {
+	case o.jobs <- job{step: func(t *turn) (any, error) { return step(t) }, life: ctx, drop: drop, answer: func(out outcome) { answered <- out }}:
+	case <-ctx.Done():
+	}
+	select {
+	case out := <-answered:
+		if out.fault != nil {
+			return result, out.fault
+		}
+		return out.result.(R), nil
+	case <-ctx.Done():
+		return result, errNoAnswer
+	}
+}
+
+var errNoAnswer = fault.New(fault.OutcomeUnknown, "the operator could not finish the call")
 
 // turn is one transaction, shared by every job that was waiting when it began.
 type turn struct {
@@ -52,11 +83,11 @@ func (o *Operator) sequence() {
 
 func (o *Operator) run(batch []job) {
 	t := &turn{operator: o, spaces: map[protocol.Hash]*space{}}
-	replies := make([]protocol.Frame, len(batch))
+	replies := make([]outcome, len(batch))
 	err := o.store.Update(func(q store.Queries) (err error) {
 		t.q, t.now = q, protocol.At(o.now())
 		for i, job := range batch {
-			if replies[i], err = t.answer(job); err != nil {
+			if replies[i], err = t.run(job); err != nil {
 				return err
 			}
 		}
@@ -71,8 +102,9 @@ func (o *Operator) run(batch []job) {
 		// The transaction may be on disk all the same. Everyone it concerns
 		// dials again, reads the truth and repeats what is missing.
 		o.log.Error("a transaction failed", "error", err)
+		clear(o.ledgers)
 		for _, job := range batch {
-			job.from.drop()
+			job.drop()
 		}
 		for _, s := range t.spaces {
 			s.room.dropAll()
@@ -83,23 +115,20 @@ func (o *Operator) run(batch []job) {
 		s.publish()
 	}
 	for i, job := range batch {
-		job.from.feed.reply(replies[i], job.weight)
+		job.answer(replies[i])
 	}
 }
 
-func (t *turn) answer(job job) (protocol.Frame, error) {
-	reply := protocol.Frame{Number: job.number}
+func (t *turn) run(job job) (out outcome, err error) {
 	select {
-	case <-job.from.life.Done():
+	case <-job.life.Done():
 		// Nothing from a dropped connection may land after its successor has caught up.
-		return reply, nil
+		return outcome{fault: errNoAnswer}, nil
 	default:
 	}
-	result, err := job.step(t)
-	if reply.Fault, err = refusal(err); err == nil && reply.Fault == nil {
-		reply.Result = protocol.Encode(result)
-	}
-	return reply, err
+	out.result, err = job.step(t)
+	out.fault, err = refusal(err)
+	return out, err
 }
 
 // refusal tells a fault, which is an answer, from a failure of the operator's own.

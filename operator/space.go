@@ -15,10 +15,11 @@ import (
 // each time; only the verified roster, which never shrinks, is carried over.
 type space struct {
 	*store.Airdress
-	q      store.Queries
-	now    protocol.Time
-	room   *room
-	roster *roster.Roster
+	q       store.Queries
+	now     protocol.Time
+	room    *room
+	roster  *roster.Roster
+	ledgers ledgers
 
 	logs            map[protocol.LogID]*openLog
 	saved           []*freshRun
@@ -28,7 +29,8 @@ type space struct {
 // openLog is a log with the records that this transaction adds.
 type openLog struct {
 	*store.Log
-	added [][]byte
+	added  [][]byte
+	ledger *ledger
 }
 
 func errNoAirdress() error {
@@ -50,7 +52,7 @@ func (t *turn) space(root protocol.Hash) (*space, error) {
 	if t.operator.rooms[root] == nil {
 		t.operator.rooms[root] = newRoom(root)
 	}
-	s := &space{Airdress: airdress, q: t.q, now: t.now, room: t.operator.rooms[root], logs: map[protocol.LogID]*openLog{}}
+	s := &space{Airdress: airdress, q: t.q, now: t.now, room: t.operator.rooms[root], ledgers: t.operator.ledgers, logs: map[protocol.LogID]*openLog{}}
 	s.roster = s.room.access().roster
 	log, err := s.log(protocol.RosterLog)
 	if err != nil {
@@ -96,13 +98,16 @@ func (s *space) save() error {
 		if err := s.q.SaveLog(s.Key, log.Log); err != nil {
 			return err
 		}
+		if err := s.saveLedger(log); err != nil {
+			return err
+		}
 		for run.Records = range frameSized(log.added) {
 			run.Last += uint64(len(run.Records))
 			if err := s.q.AddRun(log.Row, run); err != nil {
 				return err
 			}
 			s.saved = append(s.saved, &freshRun{
-				log: store.LogHead{Row: log.Row, ID: id, Seq: run.Last}, after: run.After(), frame: pushFrame(id, run.Records),
+				log: store.LogHead{Row: log.Row, ID: id, Seq: run.Last, Pruned: log.Pruned}, after: run.After(), frame: pushFrame(id, run.Records),
 			})
 		}
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/member"
-	"github.com/airdress/airdress/internal/paging"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/vault"
 )
@@ -16,58 +15,96 @@ import (
 // Replica is safe for concurrent use. Its reads are of what the device holds; Sync first to see every acknowledged write.
 type Replica struct {
 	member *member.Member
-	// onItems hears of new items, in each topic's order, once they are stored. It must not block.
+	// onItems hears of a topic's new items, in order, once they are stored. It must not block.
 	onItems func([]bus.Item)
+	office  office
 
-	mu        sync.Mutex // guards the fields below; never held while calling the member's locking methods
-	topics    map[protocol.LogID]string
+	mu        sync.Mutex // guards the fields below, and the topics'; never held while calling the member's locking methods
+	topics    map[protocol.LogID]*topic
 	directory map[protocol.ID]announcement
+}
 
-	// reading is held while a mailbox's row is read, changed and written.
-	reading sync.Mutex
+// topic is what the replica keeps in memory of one topic.
+type topic struct {
+	name string
+	// notes holds, by their hashes, the names of some of its claims and keys.
+	notes map[protocol.ID]note
+	// changed is closed at the next change of its claims, if anybody waits for that.
+	changed chan struct{}
 }
 
 // Attach loads the replica of a member that has not started yet.
 func Attach(m *member.Member, onItems func([]bus.Item)) (*Replica, error) {
-	r := &Replica{member: m, onItems: onItems, topics: map[protocol.LogID]string{}, directory: map[protocol.ID]announcement{}}
+	r := &Replica{member: m, onItems: onItems, topics: map[protocol.LogID]*topic{}, directory: map[protocol.ID]announcement{}}
+	r.office = office{replica: r, boxes: map[string]*mailbox{}, heads: map[string]uint64{}}
 	m.Attach(protocol.TopicKind, r)
-	err := vault.Each(m.Vault(), vault.Topics, func(id []byte, name string) { r.topics[protocol.LogID(id)] = name })
+	err := vault.Each(m.Vault(), vault.Topics, func(id []byte, name string) {
+		r.topic(protocol.LogID(id)).name, r.office.heads[name] = name, m.Head(protocol.LogID(id))
+	})
 	if err != nil {
 		return nil, err
 	}
 	return r, vault.Each(m.Vault(), vault.Directory, func(id []byte, a announcement) { r.directory[protocol.ID(id)] = a })
 }
 
+// topic needs r.mu.
+func (r *Replica) topic(log protocol.LogID) *topic {
+	if r.topics[log] == nil {
+		r.topics[log] = &topic{notes: map[protocol.ID]note{}}
+	}
+	return r.topics[log]
+}
+
+func (r *Replica) logOf(topic string) protocol.LogID { return r.member.BusKeys().Topic(topic) }
+
 // Apply implements member.View.
 func (r *Replica) Apply(b *vault.Batch, log protocol.LogID, entries []*member.Entry) func() {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	var items []bus.Item
+	t, items, refused := r.topic(log), make([]bus.Item, 0, len(entries)), false
 	for _, e := range entries {
-		switch p := r.verify(e); {
-		case p == nil:
-		case p.Kind == bus.KindSession:
-			r.noteSession(b, e.Header, p)
-		default:
-			if r.topics[log] == "" {
-				r.topics[log] = p.Topic
-				b.Put(vault.Topics.Key(log[:]), p.Topic)
-			}
-			items = append(items, r.show(e, p))
+		p := r.verify(e)
+		if p == nil {
+			refused = true
+			continue
+		}
+		if t.name == "" {
+			t.name = p.Topic
+			b.Put(vault.Topics.Key(log[:]), p.Topic)
+		}
+		if p.Kind == bus.KindSession {
+			r.noteSession(b, e, p)
+		} else if e.Header.Act != nil {
+			t.noteAct(e, p)
+		}
+		if item, shown := r.show(e, p); shown {
+			items = append(items, item)
+			indexReply(b, log, &item)
 		}
 	}
-	if len(items) == 0 || r.onItems == nil {
-		return nil
+	name := t.name
+	r.mu.Unlock()
+
+	deliver := r.office.sort(b, name, entries[0].Seq, entries[len(entries)-1].Seq, items, refused)
+	return func() {
+		deliver()
+		if len(items) > 0 && r.onItems != nil {
+			r.onItems(items)
+		}
 	}
-	return func() { r.onItems(items) }
 }
 
-// verify returns an entry's payload, or nil if the entry is or becomes rejected.
+// verify returns an entry's payload, or nil if the entry is or becomes rejected. A direct message between others stays boxed.
 func (r *Replica) verify(e *member.Entry) *bus.Payload {
 	if e.Problem != "" {
 		return nil
 	}
 	p, err := r.member.BusKeys().Verify(e.Header, e.Plain)
+	if err == nil && p.Kind == bus.KindBoxed {
+		outer := p
+		if p, err = bus.Unbox(outer, e.Header.Device, r.member.ID(), r.member.Pairing); p == nil && err == nil {
+			return outer
+		}
+	}
 	if err != nil {
 		e.Reject(err)
 		return nil
@@ -75,12 +112,8 @@ func (r *Replica) verify(e *member.Entry) *bus.Payload {
 	return p
 }
 
-func (r *Replica) show(e *member.Entry, p *bus.Payload) bus.Item {
-	return bus.Item{
-		ID: e.Header.ID, Seq: e.Seq, Topic: p.Topic, Kind: p.Kind, Session: e.Header.Session,
-		FromSession: p.From, FromLabel: p.Label, FromDevice: r.member.Roster().Label(e.Header.Device),
-		Content: p.Content, Data: p.Data, DataSchema: p.DataSchema, SentAt: e.At.UTC(), SignedBy: bus.DeviceSigned,
-	}
+func (r *Replica) show(e *member.Entry, p *bus.Payload) (bus.Item, bool) {
+	return bus.Show(e.Header, e.Seq, e.At, p, r.member.Roster().Label(e.Header.Device))
 }
 
 // Sync returns once the device is on the bus and holds every write acknowledged before the call.
@@ -96,47 +129,7 @@ func (r *Replica) SessionID(name string) protocol.ID {
 	return r.member.BusKeys().Session(r.member.ID(), name)
 }
 
-// Post appends a payload to its topic. A zero id is chosen.
-func (r *Replica) Post(ctx context.Context, id protocol.ID, p bus.Payload) (member.Receipt, error) {
-	if err := p.Check(); err != nil {
-		return member.Receipt{}, err
-	}
-	if r.member.BusKeys().Naming.IsZero() {
-		if err := r.Sync(ctx); err != nil {
-			return member.Receipt{}, err
-		}
-	}
-	return r.member.Post(ctx, member.Write{
-		Log: r.member.BusKeys().Topic(p.Topic), ID: id, Session: r.SessionID(p.From), Plain: protocol.EncodePadded(p), Meaning: p.Meaning(),
-	})
-}
-
-// Read returns a page of a topic's items after a position.
-func (r *Replica) Read(topic string, after uint64, room *paging.Page) (bus.Page, error) {
-	page := bus.Page{Items: []bus.Item{}}
-	var err error
-	page.NextAfterSeq, err = r.fill(&page, room, topic, after, protocol.ID{})
-	return page, err
-}
-
-// fill adds a topic's items to a page, except one session's own, and returns the position that it has passed.
-func (r *Replica) fill(page *bus.Page, room *paging.Page, topic string, after uint64, except protocol.ID) (uint64, error) {
-	err := r.member.Read(r.member.BusKeys().Topic(topic), after, func(e *member.Entry) bool {
-		switch p := r.verify(e); {
-		case p == nil:
-			if page.More = !room.Take(len(e.Problem)); !page.More {
-				page.Unverified = append(page.Unverified, bus.Refusal{Topic: topic, Seq: e.Seq, Problem: e.Problem})
-			}
-		case e.Header.Session != except:
-			item := r.show(e, p)
-			if page.More = !room.Take(item.Chars()); !page.More {
-				page.Items = append(page.Items, item)
-			}
-		}
-		if !page.More {
-			after = e.Seq
-		}
-		return !page.More
-	})
-	return after, err
+// Address returns the address of one of this device's sessions.
+func (r *Replica) Address(name string) bus.Address {
+	return bus.Address{Device: r.member.ID(), Name: name}
 }

@@ -32,7 +32,12 @@ func (s *session) conversations(ctx context.Context, _ ipc.None) (ipc.Conversati
 	return ipc.Conversations{Conversations: all}, err
 }
 
-func (s *session) readChat(ctx context.Context, want ipc.ReadChat) (transcript.Page, error) {
+func (s *session) readChat(ctx context.Context, want ipc.ReadChat) (ipc.Messages, error) {
+	page, err := s.chatPage(ctx, want)
+	return ipc.Messages{Page: page}, err
+}
+
+func (s *session) chatPage(ctx context.Context, want ipc.ReadChat) (transcript.Page, error) {
 	room, err := paging.New(want.Limit)
 	if err == nil {
 		err = s.readyForChat(ctx)
@@ -54,7 +59,11 @@ func (s *session) readChat(ctx context.Context, want ipc.ReadChat) (transcript.P
 	if _, known := s.host.device.Conversation(id); !known {
 		return transcript.Page{}, s.host.chat.Outside(ctx, id)
 	}
-	return s.host.chat.Read(id, after, room)
+	page, err := s.host.chat.Read(id, after, room)
+	if count := len(page.Messages); err == nil && count > 0 {
+		err = s.host.chat.MarkRead(s.name(), id, after, page.Messages[count-1].Seq)
+	}
+	return page, err
 }
 
 func (s *session) send(ctx context.Context, send ipc.Send) (ipc.Sent, error) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/device"
@@ -31,6 +32,7 @@ type Host struct {
 	mu       sync.Mutex // guards the fields below, and those that session and role name
 	sessions map[*session]struct{}
 	roles    map[string]*role
+	keepers  map[ipc.ClaimName]*keeper
 }
 
 // Start opens a locked vault, connects and listens. It takes the lock over, also when it fails.
@@ -41,10 +43,10 @@ func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, e
 		lock.Release()
 		return nil, err
 	}
-	h := &Host{device: d, sessions: map[*session]struct{}{}, roles: map[string]*role{}}
+	h := &Host{device: d, sessions: map[*session]struct{}{}, roles: map[string]*role{}, keepers: map[ipc.ClaimName]*keeper{}}
 	h.life, h.stop = context.WithCancel(context.Background())
 	h.chat = chat.Attach(d.Member, h.pushMessages)
-	if h.bus, err = replica.Attach(d.Member, h.pushItems); err == nil {
+	if h.bus, err = replica.Attach(d.Member, h.hear); err == nil {
 		h.Socket, err = ipc.SocketPath(d.Folder.Dir, d.Profile.Key())
 	}
 	if err == nil {
@@ -57,7 +59,16 @@ func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, e
 	}
 	d.Start()
 	h.running.Go(h.keepApproved)
+	h.running.Go(h.keepTidy)
 	return h, nil
+}
+
+func (h *Host) hasBusKeys() bool { return !h.device.BusKeys().Naming.IsZero() }
+
+// hear gets a topic's new items.
+func (h *Host) hear(items []bus.Item) {
+	h.watchClaims(items)
+	h.pushItems(items)
 }
 
 // Done is closed when the host can serve no more: the device has left, or its vault has failed.
@@ -70,6 +81,7 @@ func (h *Host) Err() error { return h.device.Err() }
 func (h *Host) Close() {
 	h.stop()
 	h.server.Close()
+	h.stopKeepers()
 	h.running.Wait()
 	h.device.Close()
 }

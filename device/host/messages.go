@@ -2,88 +2,79 @@ package host
 
 import (
 	"context"
-	"strings"
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
-	"github.com/airdress/airdress/internal/paging"
+	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
 )
 
-func (s *session) sessions(ctx context.Context, want ipc.Paging) (ipc.Sessions, error) {
-	page := ipc.Sessions{Sessions: []bus.Session{}}
-	room, err := paging.New(want.Limit)
-	if err == nil {
-		err = s.ready(ctx)
-	}
-	if err != nil {
-		return page, err
-	}
-	all, err := s.host.bus.Sessions(ctx)
-	passed := want.Cursor
-	for _, one := range all {
-		// A space sorts before every character of a name.
-		if place := one.Name + " " + one.ID.String(); place > want.Cursor {
-			if !room.Take(len(one.Name) + len(one.Label) + len(one.Device) + len(strings.Join(one.Topics, `","`))) {
-				page.NextCursor = passed
-				break
-			}
-			one.You = one.ID == s.host.bus.SessionID(s.name())
-			page.Sessions, passed = append(page.Sessions, one), place
-		}
-	}
-	return page, err
-}
-
-func (s *session) listTopics(ctx context.Context, _ ipc.None) (ipc.Topics, error) {
-	if err := s.ready(ctx); err != nil {
-		return ipc.Topics{}, err
-	}
-	topics, err := s.host.bus.Topics(ctx)
-	return ipc.Topics{Topics: topics, PolicyWarnings: []string{}}, err
-}
-
-func (s *session) read(ctx context.Context, want ipc.Read) (bus.Page, error) {
-	room, err := paging.New(want.Limit)
-	if err == nil {
-		err = s.ready(ctx)
-	}
-	if err != nil {
-		return bus.Page{}, err
-	}
-	if want.Topic != "" {
-		topic, err := bus.ParseTopic(want.Topic)
-		if err != nil {
-			return bus.Page{}, err
-		}
-		return s.host.bus.Read(topic, want.AfterSeq, room)
-	}
-	if want.AfterSeq != 0 {
-		return bus.Page{}, fault.New(fault.Invalid, "after_seq is a position in one topic, and no topic is named")
-	}
-	topics, err := s.subscribe(ctx)
-	if err != nil {
-		return bus.Page{}, err
-	}
-	return s.host.bus.TakeUnread(s.name(), topics, room)
-}
-
 func (s *session) post(ctx context.Context, post ipc.Post) (ipc.Posted, error) {
-	topic, err := bus.ParseTopic(post.Topic)
+	p, err := post.Payload()
+	switch {
+	case err != nil:
+	case (post.Topic == "") == (post.ToSession == ""):
+		err = fault.New(fault.Invalid, "a post needs either a topic or a to_session, and not both")
+	case post.Topic != "":
+		p.Topic, err = bus.ParseTopic(post.Topic)
+	default:
+		p.Topic = bus.Direct
+		p.To, err = s.resolve(ctx, post.ToSession)
+	}
 	if err != nil {
 		return ipc.Posted{}, err
 	}
-	payload := bus.Payload{
-		Kind: bus.KindMessage, Topic: topic, From: s.name(), Label: s.hello.Label,
-		Content: post.Content, Data: post.Data, DataSchema: post.DataSchema,
+	return s.publish(ctx, post.Once, p)
+}
+
+// resolve finds another session among all that had announced themselves before the call.
+func (s *session) resolve(ctx context.Context, name string) (bus.Address, error) {
+	if err := s.ready(ctx); err != nil {
+		return bus.Address{}, err
 	}
-	id, err := s.writeID(post.Once)
+	return s.host.bus.Resolve(name)
+}
+
+func (s *session) publish(ctx context.Context, once ipc.Once, p bus.Payload) (ipc.Posted, error) {
+	w, err := s.beginWrite(ctx, once)
+	if err != nil {
+		return ipc.Posted{}, err
+	}
+	written, err := s.host.bus.Post(ctx, w, p)
+	return ipc.Posted{ID: written.ID, Seq: written.Seq, Topic: p.Topic}, err
+}
+
+// answer posts p in answer to an item. What is answered counts as read.
+func (s *session) answer(ctx context.Context, once ipc.Once, id protocol.ID, p bus.Payload) (ipc.Posted, error) {
+	if err := s.ready(ctx); err != nil {
+		return ipc.Posted{}, err
+	}
+	parent, err := s.host.bus.Find(s.name(), id)
+	if err != nil {
+		return ipc.Posted{}, err
+	}
+	if p.Answer(&parent); parent.Topic == bus.Direct && parent.From == s.host.bus.Address(s.name()) {
+		p.To = parent.To
+	}
+	posted, err := s.publish(ctx, once, p)
 	if err == nil {
-		err = s.join(ctx)
+		err = s.host.bus.MarkRead(s.name(), &parent)
 	}
+	return posted, err
+}
+
+func (s *session) reply(ctx context.Context, reply ipc.Reply) (ipc.Posted, error) {
+	p, err := reply.Payload()
 	if err != nil {
 		return ipc.Posted{}, err
 	}
-	receipt, err := s.host.bus.Post(ctx, id, payload)
-	return ipc.Posted{ID: receipt.ID, Seq: receipt.Seq, Topic: topic}, err
+	return s.answer(ctx, reply.Once, reply.MessageID, p)
+}
+
+func (s *session) ack(ctx context.Context, ack ipc.Ack) (ipc.Posted, error) {
+	p, err := ack.Payload()
+	if err != nil {
+		return ipc.Posted{}, err
+	}
+	return s.answer(ctx, ack.Once, ack.MessageID, p)
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
@@ -17,8 +18,24 @@ var methods = join(
 	method(ipc.Whoami, (*session).whoami),
 	method(ipc.BusSessions, (*session).sessions),
 	method(ipc.BusTopics, (*session).listTopics),
+	method(ipc.BusTopicPolicy, (*session).policy),
 	method(ipc.BusRead, (*session).read),
+	method(ipc.BusWait, (*session).wait),
+	method(ipc.BusSearch, (*session).search),
+	method(ipc.BusThread, (*session).thread),
 	method(ipc.BusPost, (*session).post),
+	method(ipc.BusReply, (*session).reply),
+	method(ipc.BusAck, (*session).ack),
+	method(ipc.BusClaim, (*session).claim),
+	method(ipc.BusRenew, (*session).renew),
+	method(ipc.BusRelease, (*session).release),
+	method(ipc.BusHandoff, (*session).handoff),
+	method(ipc.BusClaims, (*session).claims),
+	method(ipc.BusCheck, (*session).check),
+	method(ipc.BusStateGet, (*session).getState),
+	method(ipc.BusStateList, (*session).listState),
+	method(ipc.BusStatePut, (*session).putState),
+	method(ipc.BusStateDelete, (*session).deleteState),
 	method(ipc.ChatConversations, (*session).conversations),
 	method(ipc.ChatRead, (*session).readChat),
 	method(ipc.ChatSend, (*session).send),
@@ -53,14 +70,18 @@ func method[P, R any](name ipc.Method[P, R], run func(*session, context.Context,
 		}
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
-		return run(s, ctx, params)
+		result, err := run(s, ctx, params)
+		if carrier, ok := any(&result).(interface{ SetMail(ipc.Mail) }); ok && err == nil {
+			carrier.SetMail(s.mail())
+		}
+		return &result, err
 	}}
 }
 
 func (s *session) whoami(ctx context.Context, _ ipc.None) (ipc.Self, error) {
 	h := s.host
 	self := ipc.Self{
-		Status: h.Status(ctx), SessionName: s.name(), SessionLabel: s.hello.Label, Topics: []string{}, Capabilities: []string{},
+		Status: h.Status(ctx), SessionName: s.name(), SessionLabel: s.hello.Label, Topics: []string{}, Capabilities: []string{}, Claims: []bus.Claim{},
 		Delivery: "messages wait until bus_read or chat_read is called",
 	}
 	if s.hello.PushBus || s.hello.PushChat {
@@ -83,6 +104,12 @@ func (s *session) whoami(ctx context.Context, _ ipc.None) (ipc.Self, error) {
 	if s.hello.Join && self.Unconfirmed == "" {
 		if err := s.join(ctx); err != nil {
 			self.Hint = fault.From(err).Hint
+		}
+	}
+	if h.hasBusKeys() {
+		var err error
+		if self.Claims, err = h.bus.Held(s.writer(protocol.ID{})); err != nil {
+			return self, err
 		}
 	}
 	h.mu.Lock()

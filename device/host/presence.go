@@ -6,17 +6,24 @@ import (
 	"time"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 )
 
-// retryPause is the longest that background work waits before it tries again.
-const retryPause = 5 * time.Second
+const (
+	// retryPause is the longest that background work waits before it tries again.
+	retryPause = 5 * time.Second
+	// announcementLife is well within retention, so that a device that joins later finds every present session.
+	announcementLife = protocol.DefaultRetention / 3
+)
 
 // role is a session's name on this device. The connections that share it are listed as one.
 type role struct {
 	// announcing is held from deciding what to tell the bus until it is told, and guards told.
 	announcing chan struct{}
 	told       presence
+	toldAt     protocol.Time
 	// sessions is those that are present, oldest first. The host's lock guards it.
 	sessions []*session
 }
@@ -67,15 +74,41 @@ func (s *session) join(ctx context.Context) error {
 		r = &role{announcing: make(chan struct{}, 1)}
 		h.roles[s.name()] = r
 	}
-	if !s.present {
-		s.present, r.sessions = true, append(r.sessions, s)
+	arriving := !s.present
+	if arriving {
+		s.present, s.taker, r.sessions = true, h.bus.Taker(s.writer(protocol.ID{})), append(r.sessions, s)
 	}
 	h.mu.Unlock()
+	if arriving {
+		s.adoptClaims()
+	}
 	if err := h.announce(ctx, s.name(), r); err != nil {
 		return err
 	}
 	s.listed.Store(true)
 	return nil
+}
+
+// follow adds a topic to the session's.
+func (s *session) follow(ctx context.Context, topic string) error {
+	h := s.host
+	topics, err := s.subscribe(ctx)
+	if err != nil || slices.Contains(topics, topic) {
+		return err
+	}
+	if _, err := h.bus.Subscribe(s.name(), []string{topic}); err != nil {
+		return err
+	}
+	h.mu.Lock()
+	if topics, err = bus.ParseTopics(append([]string{topic}, s.topics...)...); err == nil {
+		s.topics = topics
+	}
+	present, r := s.present, h.roles[s.name()]
+	h.mu.Unlock()
+	if err != nil || !present {
+		return err
+	}
+	return h.announce(ctx, s.name(), r)
 }
 
 func (s *session) joinWhenPossible() { s.host.persist(s.life, s.join) }
@@ -87,6 +120,9 @@ func (s *session) depart() {
 	r := h.roles[s.name()]
 	r.sessions = slices.DeleteFunc(r.sessions, func(other *session) bool { return other == s })
 	h.mu.Unlock()
+	if err := h.bus.Shelve(s.name()); err != nil {
+		h.device.Log().Debug("storing a mailbox failed", "error", err)
+	}
 	h.persist(h.life, func(ctx context.Context) error { return h.announce(ctx, s.name(), r) })
 }
 
@@ -124,14 +160,15 @@ func (h *Host) announce(ctx context.Context, name string, r *role) error {
 	slices.Sort(now.topics)
 	now.topics = slices.Compact(now.topics)
 	now.topics = now.topics[:min(len(now.topics), bus.MaxSubscriptions)]
-	if now.present == r.told.present && now.label == r.told.label && slices.Equal(now.topics, r.told.topics) {
+	fresh := !now.present || h.device.Now().Sub(r.toldAt) < announcementLife
+	if fresh && now.present == r.told.present && now.label == r.told.label && slices.Equal(now.topics, r.told.topics) {
 		return nil
 	}
 	// A failed announcement may have landed, so whatever comes next must be told.
 	r.told = presence{present: true, label: now.label, topics: []string{""}}
-	if err := h.bus.Announce(ctx, name, now.label, now.topics, now.present); err != nil {
+	if err := h.bus.Announce(ctx, replica.Writer{Name: name, Label: now.label}, now.topics, now.present); err != nil {
 		return err
 	}
-	r.told = now
+	r.told, r.toldAt = now, h.device.Now()
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/chat/transcript"
 	"github.com/airdress/airdress/ipc"
@@ -44,6 +45,13 @@ func (s *session) push(n *notification) {
 	s.peer.Notify(n.encoded)
 }
 
+// notify sends a notification that is for one session.
+func (s *session) notify(method string, params any) {
+	if push, err := ipc.NewPush(method, params); err == nil {
+		s.peer.Notify(push)
+	}
+}
+
 func itemNotification(item *bus.Item) *notification {
 	return &notification{method: ipc.PushItem, params: item, log: item.Topic, seq: item.Seq}
 }
@@ -52,21 +60,24 @@ func messageNotification(message *transcript.Message) *notification {
 	return &notification{method: ipc.PushMessage, params: message, log: message.Conversation.String(), seq: message.Seq}
 }
 
-// pushItems hears of new items of one topic.
+// pushItems sends new items of one topic to the sessions that follow it, and to those that they concern.
 func (h *Host) pushItems(items []bus.Item) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	notifications := make([]*notification, len(items))
 	for s := range h.sessions {
-		if !s.hello.PushBus || !slices.Contains(s.topics, items[0].Topic) {
+		if s.hello.PushChanges {
+			s.notify(ipc.PushChange, map[string]string{"topic": items[0].Topic})
+		}
+		if !s.hello.PushBus || s.topics == nil {
 			continue
 		}
-		own := h.bus.SessionID(s.name())
+		self, follows := h.bus.Address(s.name()), slices.Contains(s.topics, items[0].Topic)
 		for i := range items {
-			if notifications[i] == nil {
-				notifications[i] = itemNotification(&items[i])
-			}
-			if items[i].Session != own {
+			if item := &items[i]; follows && replica.IsNews(item, self) || replica.Concerns(item, self) {
+				if notifications[i] == nil {
+					notifications[i] = itemNotification(item)
+				}
 				s.push(notifications[i])
 			}
 		}
@@ -81,6 +92,7 @@ func (h *Host) pushMessages(messages []transcript.Message) {
 		for s := range h.sessions {
 			if s.hello.PushChat && !messages[i].FromSelf {
 				s.push(n)
+				s.nudge()
 			}
 		}
 	}
@@ -91,14 +103,12 @@ func (s *session) resumeBus() {
 	if !s.hello.PushBus || s.hello.Pushed == nil {
 		return
 	}
-	for _, topic := range s.topics {
-		page, err := s.host.bus.PeekUnread(s.name(), topic, s.pushes[topic])
-		if err != nil {
-			s.host.device.Log().Warn("reading missed items failed", "error", err)
-		}
-		for i := range page.Items {
-			s.push(itemNotification(&page.Items[i]))
-		}
+	page, err := s.host.bus.PeekUnread(replica.Inbox{Session: s.name(), Topics: s.topics}, s.pushes)
+	if err != nil {
+		s.host.device.Log().Warn("reading missed items failed", "error", err)
+	}
+	for i := range page.Items {
+		s.push(itemNotification(&page.Items[i]))
 	}
 }
 

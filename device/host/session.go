@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
@@ -32,7 +33,12 @@ type session struct {
 	// The host's lock guards these.
 	topics  []string
 	present bool
-	pushes  pushes
+	// taker is set when it becomes present.
+	taker  bus.Taker
+	pushes pushes
+	lost   []ipc.Holding
+	// nudged is closed when a chat message comes or a claim is lost, if a call waits for that.
+	nudged chan struct{}
 }
 
 func (h *Host) accept(peer *ipc.Peer) ipc.Handler {
@@ -43,8 +49,8 @@ func (h *Host) accept(peer *ipc.Peer) ipc.Handler {
 
 func (s *session) name() string { return s.hello.SessionName }
 
-// tidy checks a hello and fills in its defaults.
-func (h *Host) tidy(hello ipc.Hello) (_ ipc.Hello, err error) {
+// complete checks a hello and fills in its defaults.
+func (h *Host) complete(hello ipc.Hello) (_ ipc.Hello, err error) {
 	if hello.Version != ipc.Version {
 		return hello, fault.New(fault.VersionMismatch, "the host speaks version %d of the socket's contract, not %d", ipc.Version, hello.Version)
 	}
@@ -61,6 +67,9 @@ func (h *Host) tidy(hello ipc.Hello) (_ ipc.Hello, err error) {
 // greet names the session, once, and reports whether this call did.
 func (s *session) greet(hello ipc.Hello) (first bool) {
 	s.greeting.Do(func() {
+		if hello.Editor == (protocol.ID{}) && !hello.Detached {
+			hello.Editor = protocol.NewID(s.host.device.Now())
+		}
 		first, s.hello, s.timeout = true, hello, cmp.Or(ipc.Duration(hello.TimeoutSeconds), ipc.DefaultTimeout)
 		s.host.mu.Lock()
 		s.host.sessions[s] = struct{}{}
@@ -77,7 +86,7 @@ func (s *session) greet(hello ipc.Hello) (first bool) {
 func (s *session) sayHello(params json.RawMessage) (any, error) {
 	hello, err := ipc.Params[ipc.Hello](params)
 	if err == nil {
-		hello, err = s.host.tidy(hello)
+		hello, err = s.host.complete(hello)
 	}
 	if err == nil && !s.greet(hello) {
 		err = fault.New(fault.Invalid, "hello must be a connection's first call, and its only hello")
@@ -108,8 +117,47 @@ func (s *session) Close() {
 	present := s.present
 	h.mu.Unlock()
 	if present {
+		// The claims go first, so that whoever sees the session gone finds them free.
+		s.releaseClaims()
 		s.depart()
 	}
+}
+
+func (s *session) writer(once protocol.ID) replica.Writer {
+	return replica.Writer{Name: s.name(), Label: s.hello.Label, Editor: s.hello.Editor, Once: once}
+}
+
+// beginWrite puts the session on the bus, and returns it as the writer of one write.
+func (s *session) beginWrite(ctx context.Context, once ipc.Once) (replica.Writer, error) {
+	id, err := s.writeID(once)
+	if err == nil {
+		err = s.join(ctx)
+	}
+	return s.writer(id), err
+}
+
+// nudge needs the host's lock.
+func (s *session) nudge() {
+	if s.nudged != nil {
+		close(s.nudged)
+		s.nudged = nil
+	}
+}
+
+// mail returns what goes with every result. A count that cannot be read is left at zero, since the call itself succeeded.
+func (s *session) mail() (mail ipc.Mail) {
+	h := s.host
+	h.mu.Lock()
+	topics := s.topics
+	mail.LostClaims, s.lost = s.lost, nil
+	h.mu.Unlock()
+	if h.hasBusKeys() {
+		mail.Unread, _, _, _ = h.bus.Unread(replica.Inbox{Session: s.name(), Topics: topics}, false)
+	}
+	if s.hello.PushChat {
+		mail.UnreadChat, _ = h.chat.Unread(s.name())
+	}
+	return mail
 }
 
 // writeID returns the id under which a write lands once, or zero if the caller named none.

@@ -52,6 +52,9 @@ func Start(ctx context.Context, m *member.Member) (*Phone, error) {
 	return p, nil
 }
 
+// writer is the phone as a session on the bus.
+func (p *Phone) writer() replica.Writer { return replica.Writer{Name: "owner", Label: p.Card().Label} }
+
 // Link returns a one-time link that signs a machine in.
 func (p *Phone) Link(ctx context.Context) (string, error) {
 	invitation := protocol.Invitation{Secret: secret.New()}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
@@ -21,6 +22,7 @@ type Request struct {
 	// Asks says in words what approving it would do.
 	Asks         string         `json:"asks"`
 	Conversation protocol.LogID `json:"conversation_id,omitzero"`
+	Topic        string         `json:"topic,omitempty"`
 	ExpiresAt    time.Time      `json:"expires_at"`
 }
 
@@ -38,6 +40,11 @@ func (p *Phone) describe(q member.Request) Request {
 		shown.Asks = "to be in a conversation that this phone is not in"
 		if conversation, known := p.Conversation(q.Conversation); known {
 			shown.Asks = fmt.Sprintf("to be in the conversation %q", conversation.Title)
+		}
+	case roster.PolicyChange:
+		shown.Asks = "to change a topic that this phone cannot name"
+		if topic, err := p.TopicOf(q.Request); err == nil {
+			shown.Topic, shown.Asks = topic, fmt.Sprintf("to set topic %s to %s", topic, bus.DescribeChange(q.Topic.Change))
 		}
 	}
 	return shown
@@ -81,11 +88,27 @@ func (p *Phone) Approve(ctx context.Context, code protocol.Code) (Request, error
 			err = p.addToBus(ctx, q)
 		}
 	case open:
-		if err = p.Roster().Grantable(q.Request, p.Now()); err == nil {
-			err = p.add(ctx, q.Conversation, q.Device, code)
-		}
+		err = p.grant(ctx, q.Request)
 	}
 	return p.describe(q), err
+}
+
+// grant answers a request that one item in a group's or a topic's log grants.
+func (p *Phone) grant(ctx context.Context, q *roster.Request) error {
+	if err := p.Roster().Grantable(q, p.Now()); err != nil {
+		return err
+	}
+	if q.Kind == roster.Assignment {
+		return p.add(ctx, q.Conversation, q.Device, q.Code)
+	}
+	topic, err := p.TopicOf(q)
+	if err == nil {
+		err = p.Bus.Sync(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return p.Bus.SetPolicy(ctx, p.writer(), topic, q.Topic.Change, q.Code)
 }
 
 func (p *Phone) addToBus(ctx context.Context, q member.Request) error {

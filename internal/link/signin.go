@@ -55,5 +55,15 @@ func OpenSignIn(ctx context.Context, endpoint Endpoint, pass Pass) (*SignIn, err
 	return s, nil
 }
 
+// OpenTopics is protocol.OpOpenTopics.
+func (s *SignIn) OpenTopics(ctx context.Context) ([]protocol.OpenTopic, error) {
+	return Call(ctx, s.Conn, protocol.OpOpenTopics, protocol.None{})
+}
+
+// ReadOpen is protocol.OpReadOpen.
+func (s *SignIn) ReadOpen(ctx context.Context, want protocol.ReadOpen) (protocol.OpenPage, error) {
+	return Call(ctx, s.Conn, protocol.OpReadOpen, want)
+}
+
 // Roster returns the verified roster.
 func (s *SignIn) Roster() *roster.Roster { return s.roster.Load() }

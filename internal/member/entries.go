@@ -1,9 +1,11 @@
 package member
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/vault"
 )
@@ -17,6 +19,8 @@ type Entry struct {
 	Plain  []byte
 	// Problem says why the item does not count.
 	Problem string
+
+	void bool
 }
 
 // Reject marks the entry as one that must never be shown or acted on.
@@ -29,6 +33,8 @@ type storedEntry struct {
 	Record  []byte
 	Plain   []byte
 	Problem string
+	// Void records changed nothing. One with a Problem only in its content still counts, as it did for the operator.
+	Void bool
 }
 
 // storedRun is one vault row: consecutive entries that arrived together.
@@ -37,12 +43,17 @@ type storedRun struct {
 	Entries []storedEntry `cbor:"2,keyasint"`
 }
 
-func (m *Member) stored(log protocol.LogID, after uint64, each func(seq uint64, s *storedEntry) bool) error {
+// runs calls each with the runs that end after a position.
+func (m *Member) runs(log protocol.LogID, after uint64, each func(storedRun) bool) error {
 	if after >= math.MaxInt64 {
 		return nil
 	}
 	from, until := vault.Records.KeyAt(log[:], after+1), vault.Records.KeyAt(log[:], math.MaxUint64)
-	return vault.Range(m.config.Vault, from, until, func(_ []byte, run storedRun) bool {
+	return vault.Range(m.config.Vault, from, until, func(_ []byte, run storedRun) bool { return each(run) })
+}
+
+func (m *Member) stored(log protocol.LogID, after uint64, each func(seq uint64, s *storedEntry) bool) error {
+	return m.runs(log, after, func(run storedRun) bool {
 		for i := range run.Entries {
 			if seq := run.First + uint64(i); seq > after && !each(seq, &run.Entries[i]) {
 				return false
@@ -54,19 +65,50 @@ func (m *Member) stored(log protocol.LogID, after uint64, each func(seq uint64, 
 
 // Read calls each with a log's entries after a position, in order, until it returns false.
 func (m *Member) Read(log protocol.LogID, after uint64, each func(*Entry) bool) error {
-	return m.stored(log, after, func(seq uint64, s *storedEntry) bool {
-		record, err := protocol.Decode[protocol.Record](s.Record)
-		e := &Entry{Seq: seq, At: record.At, Plain: s.Plain, Problem: s.Problem}
-		if err == nil && e.Problem == "" {
-			if e.Header, err = record.Item.Open(); err == nil && e.Header.Kind == protocol.KindSealed {
-				e.Plain, err = m.BusKeys().Open(e.Header, record.Item.Body)
-			}
+	return m.stored(log, after, func(seq uint64, s *storedEntry) bool { return each(m.entryOf(seq, s)) })
+}
+
+func (m *Member) entryOf(seq uint64, s *storedEntry) *Entry {
+	record, err := protocol.Decode[protocol.Record](s.Record)
+	e := &Entry{Seq: seq, At: record.At, Plain: s.Plain, Problem: s.Problem}
+	if err == nil && e.Problem == "" {
+		if e.Header, err = record.Item.Open(); err == nil && e.Header.Log.Kind() == protocol.TopicKind {
+			e.Plain, err = m.BusKeys().Open(e.Header, record.Item.Body)
+		}
+	}
+	if err != nil {
+		e.Reject(err)
+	}
+	return e
+}
+
+// Sources calls each with the entries that a topic's ledger refers to, which outlast pruning.
+// It leaves out one that the ledger has stopped referring to meanwhile, if it is gone.
+func (m *Member) Sources(log protocol.LogID, heads []protocol.Head, each func(*Entry)) error {
+	slices.SortFunc(heads, func(a, b protocol.Head) int { return cmp.Compare(a.Seq, b.Seq) })
+	var run storedRun
+	for _, head := range heads {
+		var err error
+		if head.Seq >= run.First+uint64(len(run.Entries)) {
+			err = m.runs(log, head.Seq-1, func(next storedRun) bool {
+				run = next
+				return false
+			})
+		}
+		var s storedEntry
+		if i := head.Seq - run.First; head.Seq >= run.First && i < uint64(len(run.Entries)) {
+			s = run.Entries[i]
+		} else if err == nil {
+			s, _, err = vault.Get[storedEntry](m.config.Vault, vault.Kept.KeyAt(log[:], head.Seq))
 		}
 		if err != nil {
-			e.Reject(err)
+			return err
 		}
-		return each(e)
-	})
+		if protocol.RecordHash(s.Record) == head.Hash {
+			each(m.entryOf(head.Seq, &s))
+		}
+	}
+	return nil
 }
 
 // Head returns the position of the last record of a log that the device holds.
@@ -79,16 +121,41 @@ func (m *Member) Head(log protocol.LogID) uint64 {
 	return 0
 }
 
+// Pruned returns the position up to which a topic's records are gone.
+func (m *Member) Pruned(log protocol.LogID) uint64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c := m.chains[log]; c != nil {
+		return c.Pruned
+	}
+	return 0
+}
+
+// chainRow is what is stored of a log besides its records.
+type chainRow struct {
+	protocol.Chain `cbor:"1,keyasint"`
+	// Pruned is the position of a topic's base.
+	Pruned uint64 `cbor:"2,keyasint,omitempty"`
+	// Vouched is the checkpoint on whose word the base was taken from the operator. The log must go through it.
+	Vouched protocol.Head `cbor:"3,keyasint,omitzero"`
+}
+
 // chain is a log's head, with a note of its newest records.
 type chain struct {
-	protocol.Chain
+	chainRow
 	// recent ends at the head.
 	recent []trace
+	// ledger is a topic's, loaded on first use. ledgerSaved is the position of its snapshot.
+	ledger      *bus.Ledger
+	ledgerSaved uint64
+	// oldest is a time before which no record is worth pruning.
+	oldest protocol.Time
 }
 
 // trace tells one record from any other. Item and digest are zero unless it is this device's own.
 type trace struct {
 	hash         protocol.Hash
+	at           protocol.Time
 	item, digest protocol.ID
 }
 
@@ -100,11 +167,11 @@ func (m *Member) chain(log protocol.LogID) *chain {
 	return m.chains[log]
 }
 
-func (m *Member) traceOf(hash protocol.Hash, accepted *protocol.Header) trace {
+func (m *Member) traceOf(hash protocol.Hash, at protocol.Time, accepted *protocol.Header) trace {
 	if accepted == nil || accepted.Device != m.id {
 		return trace{hash: hash}
 	}
-	return trace{hash: hash, item: accepted.ID, digest: accepted.Digest}
+	return trace{hash: hash, at: at, item: accepted.ID, digest: accepted.Digest}
 }
 
 func (c *chain) note(t trace) {
@@ -126,14 +193,15 @@ func (m *Member) traceAt(log protocol.LogID, seq uint64) (t trace, held bool) {
 	}
 	err := m.stored(log, seq-1, func(at uint64, s *storedEntry) bool {
 		var accepted *protocol.Header
-		if record, err := protocol.Decode[protocol.Record](s.Record); err == nil && s.Problem == "" {
+		record, err := protocol.Decode[protocol.Record](s.Record)
+		if err == nil && !s.Void {
 			accepted, _ = record.Item.Open()
 		}
-		t, held = m.traceOf(protocol.RecordHash(s.Record), accepted), at == seq
+		t, held = m.traceOf(protocol.RecordHash(s.Record), record.At, accepted), at == seq
 		return false
 	})
 	if err != nil {
-		m.failed(err)
+		m.Fail(err)
 	}
 	return t, held
 }

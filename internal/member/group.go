@@ -100,7 +100,7 @@ func (m *Member) stateOf(g *group) (*e2ee.Group, error) {
 		g.state, err = e2ee.Restore(m.mls, epoch, ratchets)
 	}
 	if err != nil {
-		m.failed(err)
+		m.Fail(err)
 		return nil, m.Err()
 	}
 	return g.state, nil

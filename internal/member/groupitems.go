@@ -109,7 +109,7 @@ func (m *Member) pending(commit *protocol.Commit) (*e2ee.StagedCommit, error) {
 	hash := commitHash(commit.Message)
 	saved, found, err := vault.Get[[]byte](m.config.Vault, vault.Pending.Key(hash[:]))
 	if err != nil {
-		m.failed(err)
+		m.Fail(err)
 		return nil, err
 	}
 	if !found {
@@ -191,7 +191,7 @@ func (m *Member) openChat(b *vault.Batch, g *group, h *protocol.Header, body []b
 	if h.Device == m.id {
 		plain, found, err := vault.Get[[]byte](m.config.Vault, vault.Said.Key(h.ID[:]))
 		if err != nil {
-			m.failed(err)
+			m.Fail(err)
 		}
 		if !found {
 			return nil, unverified("this device has no record of sending it")

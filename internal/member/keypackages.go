@@ -34,7 +34,7 @@ func (m *Member) spendKeyPackage(b *vault.Batch, welcome []byte) (*e2ee.KeyPacka
 	for _, ref := range refs {
 		saved, found, err := vault.Get[[]byte](m.config.Vault, vault.KeyPackages.Key(ref))
 		if err != nil {
-			m.failed(err)
+			m.Fail(err)
 			return nil, err
 		}
 		if found {

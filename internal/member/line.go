@@ -107,6 +107,9 @@ func (m *Member) connect() error {
 	if err == nil {
 		_, err = link.Call(m.life, conn, protocol.OpFollow, follow)
 	}
+	if err == nil && follow.Topics && m.Standing().Good() {
+		err = m.checkVouched()
+	}
 	if err == nil && m.self.Pin.Seq > 0 {
 		err = m.Roster().Includes(m.self.Pin)
 	}
@@ -125,6 +128,13 @@ func (m *Member) noteTime(operator protocol.Time) error {
 	}
 	m.standoff.Store(int64(operator.Sub(local)))
 	return nil
+}
+
+// Connected reports whether the member has a connection, on which it has caught up.
+func (m *Member) Connected() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.line != nil
 }
 
 // connected returns the line. It waits out an operator that is away if the

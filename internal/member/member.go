@@ -38,7 +38,7 @@ type View interface {
 	// Apply sees each entry once, in order, and may Reject it. What it puts in
 	// b is committed with the entries; committed, if not nil, is called after
 	// that. Both run on the receiving goroutine, and Apply under the member's
-	// lock: it may call only ID, Roster and BusKeys.
+	// lock: it may call none of its methods that read a log's state.
 	Apply(b *vault.Batch, log protocol.LogID, entries []*Entry) (committed func())
 }
 
@@ -63,6 +63,7 @@ type Member struct {
 
 	roster   atomic.Pointer[roster.Roster]
 	busKeys  atomic.Pointer[bus.Keys]
+	pairings sync.Map     // of a device's id to its secret.Key
 	standoff atomic.Int64 // how far the operator's clock is ahead of ours, as a Duration
 
 	mu            sync.Mutex // guards the fields below
@@ -114,8 +115,8 @@ func (m *Member) load() error {
 	if m.alerts, _, err = vault.Get[[]Alert](v, vault.Alerts.Key(nil)); err != nil {
 		return err
 	}
-	err = vault.Each(v, vault.Chains, func(id []byte, stored protocol.Chain) {
-		m.chains[protocol.LogID(id)] = &chain{Chain: stored}
+	err = vault.Each(v, vault.Chains, func(id []byte, row chainRow) {
+		m.chains[protocol.LogID(id)] = &chain{chainRow: row}
 	})
 	if err != nil {
 		return err
@@ -169,7 +170,7 @@ func (m *Member) Err() error { return context.Cause(m.life) }
 func (m *Member) save(b *vault.Batch) error {
 	if m.life.Err() == nil {
 		if err := b.Commit(); err != nil {
-			m.failed(err)
+			m.Fail(err)
 		} else {
 			return nil
 		}
@@ -177,7 +178,8 @@ func (m *Member) save(b *vault.Batch) error {
 	return m.Err()
 }
 
-func (m *Member) failed(err error) {
+// Fail stops the member for good, because its vault could not be read or written.
+func (m *Member) Fail(err error) {
 	m.stop(fault.New(fault.Internal, "the device's vault failed: %v", err).WithHint("check the disk's free space, then start again"))
 }
 
@@ -213,6 +215,11 @@ func (m *Member) BusKeys() bus.Keys { return *m.busKeys.Load() }
 // Now returns the later of this machine's time and the operator's, so that neither keeps an approval alive.
 func (m *Member) Now() protocol.Time {
 	return protocol.At(m.config.Now().Add(max(0, time.Duration(m.standoff.Load()))))
+}
+
+// OperatorNow returns the operator's time as nearly as the device knows it, and never later. Leases run by it.
+func (m *Member) OperatorNow() protocol.Time {
+	return protocol.At(m.config.Now().Add(time.Duration(m.standoff.Load())))
 }
 
 // Standing returns the device's own standing, by what it has verified so far.

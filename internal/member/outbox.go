@@ -33,7 +33,7 @@ type draft struct {
 type submission struct {
 	*draft
 	ctx    context.Context
-	answer chan link.Outcome[uint64]
+	answer chan link.Outcome[Receipt]
 }
 
 // What seal may return, besides a fault for the caller.
@@ -47,6 +47,7 @@ var (
 type Receipt struct {
 	ID  protocol.ID
 	Seq uint64
+	At  protocol.Time
 }
 
 // append writes a draft exactly once, and returns when the device has seen it in the log's hash chain.
@@ -62,12 +63,13 @@ func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
 		l, err := m.connected(ctx)
 		if err == nil && inDoubt {
 			// A new line has caught up, so an earlier try that landed is known by now.
-			if receipt.Seq = m.landed(d); receipt.Seq != 0 {
-				return receipt, nil
+			if landed, ok := m.landed(d); ok {
+				return landed, nil
 			}
 		}
 		if err == nil {
-			receipt.Seq, err = l.submit(ctx, d)
+			receipt, err = l.submit(ctx, d)
+			receipt.ID = d.header.ID
 			inDoubt = inDoubt || fault.Is(err, fault.Unreachable)
 			if l.dropped(ctx, err) {
 				continue
@@ -93,22 +95,22 @@ func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
 	}
 }
 
-// landed returns the position of a draft among its log's newest records, or zero.
-func (m *Member) landed(d *draft) uint64 {
+// landed finds a draft among its log's newest records.
+func (m *Member) landed(d *draft) (Receipt, bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if c := m.chains[d.header.Log]; c != nil {
 		for i, t := range slices.Backward(c.recent) {
 			if t.item == d.header.ID && t.digest == d.header.Digest {
-				return c.Head.Seq - uint64(len(c.recent)-1-i)
+				return Receipt{ID: t.item, Seq: c.Head.Seq - uint64(len(c.recent)-1-i), At: t.at}, true
 			}
 		}
 	}
-	return 0
+	return Receipt{}, false
 }
 
-func (l *line) submit(ctx context.Context, d *draft) (uint64, error) {
-	s := &submission{draft: d, ctx: ctx, answer: make(chan link.Outcome[uint64], 1)}
+func (l *line) submit(ctx context.Context, d *draft) (Receipt, error) {
+	s := &submission{draft: d, ctx: ctx, answer: make(chan link.Outcome[Receipt], 1)}
 	select {
 	case l.drafts <- s:
 	case <-l.Done():
@@ -158,7 +160,7 @@ func (m *Member) sealBatch(first *submission, waiting <-chan *submission) (sent 
 	for s := first; s != nil; {
 		if s.ctx.Err() == nil {
 			if unsigned, err := m.seal(b, s.draft); err != nil {
-				s.answer <- link.Outcome[uint64]{Err: err}
+				s.answer <- link.Outcome[Receipt]{Err: err}
 			} else {
 				sent, batch, size = append(sent, s), append(batch, unsigned), size+len(unsigned.Body)
 			}
@@ -200,7 +202,7 @@ func (m *Member) deliverVerdicts(l *line, sent []*submission, verdicts []protoco
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for i, s := range sent {
-		outcome := link.Outcome[uint64]{Err: err}
+		outcome := link.Outcome[Receipt]{Err: err}
 		switch {
 		case err != nil:
 		case verdicts[i].Fault != nil:
@@ -209,7 +211,10 @@ func (m *Member) deliverVerdicts(l *line, sent []*submission, verdicts []protoco
 			outcome.Err = errNoKeys
 		default:
 			if t, _ := m.traceAt(s.header.Log, verdicts[i].Seq); t.item == s.header.ID {
-				outcome.Result = verdicts[i].Seq
+				outcome.Result = Receipt{Seq: verdicts[i].Seq, At: t.at}
+			} else if verdicts[i].Seq > 0 && verdicts[i].Seq <= m.chain(s.header.Log).Pruned {
+				outcome.Err = fault.New(fault.OutcomeUnknown, "the operator says that this write was made before, and it has since passed its retention").
+					WithHint("use a new idempotency key to write it again")
 			} else {
 				outcome.Err = dishonest("the operator acknowledged a write that is not in the log")
 				l.End(outcome.Err)

@@ -23,48 +23,63 @@ func unverified(format string, args ...any) error {
 	return fault.New(fault.Unverified, format, args...)
 }
 
-// receive handles one push. Entries, keys, views and the head go into the vault in one commit.
-func (m *Member) receive(frame *protocol.Frame, followingTopics bool) error {
-	m.mu.Lock()
-	committed, err := m.takeRun(frame.Log, frame.Records)
-	if frame.RequestsChanged || frame.Log.Kind() != protocol.TopicKind {
-		m.announce()
+// receive handles one push.
+func (m *Member) receive(frame *protocol.Frame, followingTopics bool) (err error) {
+	for records := frame.Records; ; {
+		var committed func()
+		m.mu.Lock()
+		switch {
+		case len(records) > protocol.MaxBatch || m.chains[frame.Log] == nil && len(m.chains) > protocol.MaxLogs:
+			err = dishonest("the operator sent more than the protocol allows")
+		case len(records) > 0:
+			records, committed, err = m.takeRun(frame.Log, records)
+		case frame.Kept != nil:
+			err = m.takeKept(frame.Log, frame.Kept)
+		case frame.Base != nil:
+			err = m.takeBase(frame.Log, frame.Base)
+		}
+		if frame.RequestsChanged || frame.Log.Kind() != protocol.TopicKind {
+			m.announce()
+		}
+		if err == nil && m.wantsTopics() != followingTopics {
+			err = errRedial
+		}
+		m.mu.Unlock()
+		if committed != nil {
+			committed()
+		}
+		if err != nil || len(records) == 0 {
+			return err
+		}
 	}
-	if err == nil && m.wantsTopics() != followingTopics {
-		err = errRedial
-	}
-	m.mu.Unlock()
-	if committed != nil {
-		committed()
-	}
-	return err
 }
 
-func (m *Member) takeRun(log protocol.LogID, records [][]byte) (committed func(), halt error) {
-	if len(records) == 0 {
-		return nil, nil
-	}
-	if len(records) > protocol.MaxBatch || m.chains[log] == nil && len(m.chains) > protocol.MaxLogs {
-		return nil, dishonest("the operator sent more than the protocol allows")
-	}
+// takeRun takes records up to any checkpoint, which needs those before it stored, and returns the rest.
+// Entries, keys, views and the head go into the vault in one commit.
+func (m *Member) takeRun(log protocol.LogID, records [][]byte) (rest [][]byte, committed func(), halt error) {
 	b, c := m.config.Vault.Batch(), m.chain(log)
-	var entries []*Entry
+	if log.Kind() == protocol.TopicKind {
+		if _, err := m.ledger(log); err != nil {
+			return nil, nil, err
+		}
+	}
+	entries := make([]*Entry, 0, len(records))
 	for _, encoded := range records {
 		var e *Entry
-		if e, halt = m.take(b, log, c, encoded, len(entries) == 0); halt != nil {
+		if e, halt = m.take(b, log, c, encoded, len(entries) == 0); e == nil {
 			break
 		}
 		entries = append(entries, e)
 	}
 	if len(entries) == 0 {
-		return nil, halt
+		return nil, nil, halt
 	}
 	if view := m.views[log.Kind()]; view != nil {
 		committed = view.Apply(b, log, entries)
 	}
 	run := storedRun{First: entries[0].Seq, Entries: make([]storedEntry, len(entries))}
 	for i, e := range entries {
-		run.Entries[i] = storedEntry{Record: records[i], Problem: e.Problem}
+		run.Entries[i] = storedEntry{Record: records[i], Problem: e.Problem, Void: e.void}
 		if log.Kind() == protocol.ConversationKind {
 			run.Entries[i].Plain = e.Plain
 		}
@@ -73,7 +88,8 @@ func (m *Member) takeRun(log protocol.LogID, records [][]byte) (committed func()
 		}
 	}
 	b.Put(vault.Records.KeyAt(log[:], c.Head.Seq), run)
-	b.Put(vault.Chains.Key(log[:]), c.Chain)
+	b.Put(vault.Chains.Key(log[:]), c.chainRow)
+	c.saveLedger(b, log)
 	if g := m.groups[log]; g != nil {
 		g.save(b)
 	}
@@ -81,33 +97,41 @@ func (m *Member) takeRun(log protocol.LogID, records [][]byte) (committed func()
 		b.Require(vault.Durable) // a topic's items can be fetched and opened again; these cannot
 	}
 	if err := m.save(b); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return committed, halt
+	return records[len(entries):], committed, halt
 }
 
-// take checks one record and advances its chain. It changes nothing when it returns an error.
+// take checks one record and advances its chain. It changes nothing when it
+// returns no entry: with an error, or for a record that must be first of its run.
 func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []byte, firstOfRun bool) (*Entry, error) {
 	record, err := protocol.Decode[protocol.Record](encoded)
 	if err != nil {
 		return nil, dishonest("the operator sent a malformed record: %v", err)
 	}
 	h, flaw := record.Item.Open()
-	if !c.Continues(&record) && (flaw != nil || !firstOfRun || record.Seq <= c.Head.Seq || !m.seats(log, h)) {
-		return nil, dishonest("the operator dropped, reordered or rewrote records of log %s after position %d", log, c.Head.Seq)
-	}
+	place := protocol.Head{Seq: record.Seq, Hash: protocol.RecordHash(encoded)}
+	seated := flaw == nil && firstOfRun && record.Seq > c.Head.Seq && m.seats(log, h)
 	switch {
+	case !c.Continues(&record) && !seated, place.Seq == c.Vouched.Seq && place != c.Vouched:
+		return nil, dishonest("the operator dropped, reordered or rewrote records of log %s after position %d", log, c.Head.Seq)
 	case log == protocol.RosterLog:
 		if err := m.extendRoster(&record.Item); err != nil {
 			return nil, err
 		}
-	case flaw == nil:
+	case flaw != nil:
+	case h.Does(protocol.Checkpoint) && !firstOfRun:
+		return nil, nil
+	default:
 		if flaw = m.authenticate(b, log, c, h, &record); fault.Is(flaw, fault.OperatorDishonest) {
 			return nil, flaw
 		}
 	}
 
 	e := &Entry{Seq: record.Seq, At: record.At, Header: h}
+	if flaw == nil && log.Kind() == protocol.TopicKind {
+		flaw = m.judge(b, log, c, h, place, record.At)
+	}
 	counts := flaw == nil
 	if counts && log.Kind() == protocol.TopicKind {
 		e.Plain, flaw = m.BusKeys().Open(h, record.Item.Body)
@@ -117,12 +141,12 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 	if record.Seq != c.Head.Seq+1 {
 		c.recent = nil
 	}
-	c.Advance(&record, encoded)
+	c.Head, c.At, e.void = place, record.At, !counts
 	if counts {
 		c.Count(h)
-		c.note(m.traceOf(c.Head.Hash, h))
+		c.note(m.traceOf(place.Hash, record.At, h))
 	} else {
-		c.note(m.traceOf(c.Head.Hash, nil))
+		c.note(m.traceOf(place.Hash, record.At, nil))
 	}
 	if flaw != nil {
 		e.Reject(flaw)
@@ -153,31 +177,28 @@ func (m *Member) extendRoster(item *protocol.Item) error {
 	return nil
 }
 
-// authenticate checks that a device that belonged wrote this item, for this place, once.
-func (m *Member) authenticate(b *vault.Batch, log protocol.LogID, c *chain, h *protocol.Header, record *protocol.Record) error {
+// checkAuthor checks that a device that belonged wrote an item for this log, unless the item is only attested.
+func (m *Member) checkAuthor(log protocol.LogID, h *protocol.Header, record *protocol.Record) error {
 	if h.Airdress != m.self.Airdress || h.Log != log || !h.Fits() {
 		return unverified("it was written for another log")
 	}
-	known := m.Roster()
-	if err := known.Includes(h.Roster); err != nil {
-		return err
-	}
-	if h.Attested() {
-		return c.Fresh(h)
-	}
-	author, err := known.Author(h, record)
-	if err != nil {
-		return err
-	}
-	if err := m.verifier.Verify(author.Key, &record.Item); err != nil {
+	if err := m.Roster().Vouches(h, record, &m.verifier); err != nil {
 		return err
 	}
 	if log.Kind() == protocol.TopicKind && h.Epoch.Compare(m.groups[protocol.BusGroupLog].Epoch) > 0 {
 		return dishonest("the operator is withholding a change of the bus's keys")
 	}
+	return nil
+}
+
+// authenticate is checkAuthor for the next record of a log, which also must not repeat an earlier one.
+func (m *Member) authenticate(b *vault.Batch, log protocol.LogID, c *chain, h *protocol.Header, record *protocol.Record) error {
+	if err := m.checkAuthor(log, h, record); err != nil {
+		return err
+	}
 	if ours, held := m.traceAt(log, h.Seen.Seq); h.Seen.Seq >= record.Seq || held && ours.hash != h.Seen.Hash {
 		// The author could be lying too, so this is reported and stops nothing.
-		m.alert(b, fmt.Sprintf("%q saw another history of log %s than this device did", author.Label, log))
+		m.alert(b, fmt.Sprintf("%q saw another history of log %s than this device did", m.Roster().Label(h.Device), log))
 	}
 	return c.Fresh(h)
 }

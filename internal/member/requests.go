@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
 )
@@ -57,6 +58,49 @@ func (m *Member) AskForApproval(ctx context.Context, label, harness string, wait
 		}
 		request.Kind, request.Card, request.KeyPackage = roster.Join, &card, offer[0]
 	}
+	return m.ask(ctx, request)
+}
+
+// nameHeader stands for a request where the bus's keys expect an item's header.
+func nameHeader(q *roster.Request) *protocol.Header {
+	return &protocol.Header{Log: q.Topic.Log, ID: q.Nonce, Device: q.Device, Epoch: q.Topic.Epoch}
+}
+
+// AskForPolicy files a request to change a topic's rules, and returns its code.
+func (m *Member) AskForPolicy(ctx context.Context, topic string, change protocol.PolicyChange) (protocol.Code, error) {
+	// The name is sealed, so whoever must go goes first.
+	if err := m.Commit(ctx, protocol.BusGroupLog, Change{}); err != nil {
+		return protocol.Code{}, err
+	}
+	now := m.Now()
+	request := roster.Request{Kind: roster.PolicyChange, Nonce: protocol.NewID(now), Expires: now.Add(protocol.RequestLife), Device: m.id}
+	m.mu.Lock()
+	g, err := m.usable(protocol.BusGroupLog)
+	if err == nil {
+		request.Topic = &roster.TopicChange{Log: m.BusKeys().Topic(topic), Change: change, Epoch: g.Epoch}
+		request.Topic.Name = m.BusKeys().Seal(nameHeader(&request), protocol.EncodePadded(topic))
+	}
+	m.mu.Unlock()
+	if err != nil {
+		return protocol.Code{}, roster.NotMember(protocol.BusGroupLog)
+	}
+	return m.ask(ctx, request)
+}
+
+// TopicOf returns the name of the topic whose rules a request wants changed.
+func (m *Member) TopicOf(q *roster.Request) (string, error) {
+	plain, err := m.BusKeys().Open(nameHeader(q), q.Topic.Name)
+	if err != nil {
+		return "", err
+	}
+	text, _ := protocol.DecodePadded[string](plain)
+	if name, err := bus.ParseTopic(text); err == nil && m.BusKeys().Topic(name) == q.Topic.Log {
+		return name, nil
+	}
+	return "", unverified("a request names another topic than it would change")
+}
+
+func (m *Member) ask(ctx context.Context, request roster.Request) (protocol.Code, error) {
 	signed := request.Sign(m.self.Airdress, m.signingKey())
 	_, err := Call(ctx, m, protocol.OpAsk, signed)
 	return protocol.RequestCode(m.self.Airdress, signed.Body), err

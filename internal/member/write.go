@@ -22,6 +22,12 @@ type Write struct {
 	Plain   []byte
 	// Meaning is the part of Plain that a repeat must share.
 	Meaning []byte
+
+	// The rest is for topics. Public writes go in the clear while their topic is open.
+	Act     *protocol.Act
+	Fence   *protocol.Fence
+	Answers protocol.Code
+	Public  bool
 }
 
 // usable returns a group whose current keys the device holds. It needs m.mu.
@@ -76,10 +82,19 @@ func (m *Member) awaitKeys(ctx context.Context, log protocol.LogID) error {
 // Post seals a write under the bus's key and appends it to a topic. The caller has waited for OnBus.
 func (m *Member) Post(ctx context.Context, w Write) (Receipt, error) {
 	return m.append(ctx, &draft{
-		header: protocol.Header{Log: w.Log, ID: w.ID, Session: w.Session, Kind: protocol.KindSealed}, meaning: w.Meaning,
+		header:  protocol.Header{Log: w.Log, ID: w.ID, Session: w.Session, Kind: protocol.KindSealed, Act: w.Act, Fence: w.Fence, Answers: w.Answers},
+		meaning: w.Meaning,
 		seal: func(_ *vault.Batch, h *protocol.Header) ([]byte, error) {
 			if _, err := m.sealable(h); err != nil {
 				return nil, err
+			}
+			ledger, err := m.ledger(w.Log)
+			if err != nil {
+				return nil, err
+			}
+			if w.Public && ledger.Policy.Open || h.Does(protocol.SetPolicy) && w.Act.Policy.Open {
+				h.Kind = protocol.KindOpen
+				return w.Plain, nil
 			}
 			return m.BusKeys().Seal(h, w.Plain), nil
 		},

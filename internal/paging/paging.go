@@ -2,6 +2,7 @@
 package paging
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/airdress/airdress/internal/fault"
@@ -18,7 +19,7 @@ const (
 )
 
 // Page counts what has been put on one page.
-type Page struct{ room, chars, maxChars int }
+type Page struct{ room, chars, maxChars, perItem int }
 
 // New starts a page of at most limit items. nil means DefaultLimit.
 func New(limit *int) (*Page, error) {
@@ -34,13 +35,33 @@ func New(limit *int) (*Page, error) {
 // Full starts a page of MaxLimit items.
 func Full() *Page { return &Page{room: MaxLimit, maxChars: maxChars} }
 
+// BySize returns the next page of a list that is sorted by cursor, and the cursor that follows it if more is left.
+func BySize[T any](page *Page, all []T, after string, measure func(*T) (cursor string, chars int)) (taken []T, next string) {
+	taken, passed := []T{}, after
+	for i := range all {
+		if cursor, chars := measure(&all[i]); cursor > after {
+			if !page.Take(chars) {
+				return taken, passed
+			}
+			taken, passed = append(taken, all[i]), cursor
+		}
+	}
+	return taken, ""
+}
+
+// OfList starts a page of short entries, which only its size limits.
+func OfList() *Page { return &Page{room: math.MaxInt, maxChars: maxChars, perItem: charsPerItem / 2} }
+
+// Room returns how many more items the page can take.
+func (p *Page) Room() int { return p.room }
+
 // Unlimited starts a page that takes everything.
 func Unlimited() *Page { return &Page{room: math.MaxInt, maxChars: math.MaxInt} }
 
 // Take reports whether an item with this much text goes on the page. The first
 // always does, and none does after one that did not.
 func (p *Page) Take(chars int) bool {
-	chars += charsPerItem
+	chars += cmp.Or(p.perItem, charsPerItem)
 	if p.room == 0 || p.chars > 0 && p.chars+chars > p.maxChars {
 		p.room = 0
 		return false

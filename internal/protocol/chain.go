@@ -83,7 +83,7 @@ func (h *Header) Fits() bool {
 		return conversation || h.Log == BusGroupLog
 	case KindUnassign, KindChat:
 		return conversation
-	case KindSealed:
+	case KindSealed, KindOpen:
 		return h.Log.Kind() == TopicKind
 	}
 	return false

@@ -21,6 +21,7 @@ type Raw = cbor.RawMessage
 
 var (
 	encoding = must(cbor.EncOptions{}.EncMode())
+	sorted   = must(cbor.CoreDetEncOptions().EncMode())
 	decoding = must(cbor.DecOptions{
 		DupMapKey:         cbor.DupMapKeyEnforcedAPF,
 		IndefLength:       cbor.IndefLengthForbidden,
@@ -41,6 +42,9 @@ func must[T any](value T, err error) T {
 
 // Encode returns value as CBOR. Our types always encode, so a failure is a bug and panics.
 func Encode(value any) []byte { return must(encoding.Marshal(value)) }
+
+// EncodeSorted is Encode that gives equal values equal bytes (RFC 8949 section 4.2.1).
+func EncodeSorted(value any) []byte { return must(sorted.Marshal(value)) }
 
 // Decode is strict: it refuses unknown fields, repeated keys and trailing bytes.
 func Decode[T any](data []byte) (value T, err error) {

@@ -25,6 +25,8 @@ const (
 	KindChat
 	// KindSealed is a bus item, sealed under its epoch's key.
 	KindSealed
+	// KindOpen is a bus item of an open topic, in the clear. It has no signature if a hosted assistant wrote it.
+	KindOpen
 )
 
 // Epoch names a state of a group. The zero Epoch is that of a group not yet made.
@@ -71,10 +73,18 @@ type Header struct {
 	Added   []ID `cbor:"15,keyasint,omitempty"`
 	// Subject is the device that an unassignment concerns.
 	Subject ID `cbor:"16,keyasint,omitzero"`
+	// Act and Fence are a bus item's preconditions.
+	Act   *Act   `cbor:"17,keyasint,omitempty"`
+	Fence *Fence `cbor:"18,keyasint,omitempty"`
 }
 
+// Does reports whether the item has an act with this verb.
+func (h *Header) Does(verb Verb) bool { return h.Act != nil && h.Act.Verb == verb }
+
 // Attested reports whether the item rests on the operator's word, with no device's signature.
-func (h *Header) Attested() bool { return h.Kind == KindUnassign && h.Device == ID{} }
+func (h *Header) Attested() bool {
+	return (h.Kind == KindUnassign || h.Kind == KindOpen) && h.Device == ID{}
+}
 
 // RunCounter returns the first counter of a device's run. A device stores a
 // higher run each time it starts, so counters never repeat and none is stored.

@@ -10,6 +10,8 @@ import (
 const (
 	// MaxContent bounds a message's text, and its data, each.
 	MaxContent = 16 << 10
+	// MaxValue bounds a value of shared state.
+	MaxValue = 64 << 10
 	// MaxLabel bounds names that people choose: labels, titles, harnesses, schemas.
 	MaxLabel = 200
 	// MaxBody bounds an ordinary item.
@@ -42,6 +44,14 @@ const (
 	// KeyPackageStock is how many key packages a device keeps with the operator:
 	// the conversations that it can be added to while it is offline.
 	KeyPackageStock = 32
+	// MaxStateKeys, MaxClaims and MaxClaimedPaths bound one topic, whose snapshot must fit a frame.
+	MaxStateKeys    = 10_000
+	MaxClaims       = 4096
+	MaxClaimedPaths = 4096
+	// MaxStride bounds the records that one checkpoint prunes, which the operator replays in its turn.
+	MaxStride = 4096
+	// MaxAssistants bounds the hosted assistants of one airdress.
+	MaxAssistants = 64
 	// MaxCallsInFlight is how many calls of one connection are worked on at once.
 	MaxCallsInFlight = 256
 
@@ -63,10 +73,21 @@ const (
 	SetupLinkLife = 7 * 24 * time.Hour
 	// RepeatWindow is how long the operator remembers an accepted append's id.
 	RepeatWindow = 24 * time.Hour
+	// DefaultRetention is how long a topic keeps its items, unless its policy says otherwise.
+	DefaultRetention = 72 * time.Hour
+	// MaxRetention is the longest that a policy may say.
+	MaxRetention = 720 * time.Hour
 	// MaxClockSkew is how far a device's clock may be from the operator's.
 	MaxClockSkew = 5 * time.Minute
 	// Heartbeat is how often a client shows that its connection is alive.
 	Heartbeat = 30 * time.Second
+)
+
+// A lease's length, in seconds.
+const (
+	MinTTL     = 10
+	DefaultTTL = 300
+	MaxTTL     = 3600
 )
 
 // CheckSize refuses a value of more than limit bytes, naming it as what.

@@ -18,15 +18,21 @@ func Abbreviates(text string, id fmt.Stringer) bool {
 	return len(text) >= shortest && strings.HasPrefix(id.String(), strings.ToLower(text))
 }
 
-// CheckLabel accepts one short line with nothing in it that steers a display.
+// IsOneLine reports whether text is UTF-8 with nothing in it that steers a display.
+func IsOneLine(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
+		return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	})
+}
+
+// CheckLabel accepts one short line.
 func CheckLabel(what, label string) error {
-	steers := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
 	switch {
 	case label == "":
 		return fault.New(fault.Invalid, "%s is empty", what)
 	case len(label) > MaxLabel:
 		return fault.New(fault.Invalid, "%s is %d bytes long, and the limit is %d", what, len(label), MaxLabel)
-	case !utf8.ValidString(label) || strings.ContainsFunc(label, steers):
+	case !IsOneLine(label):
 		return fault.New(fault.Invalid, "%s holds control characters or is not UTF-8", what)
 	}
 	return nil

@@ -40,6 +40,17 @@ type Frame struct {
 	Records [][]byte `cbor:"5,keyasint,omitempty"`
 	// RequestsChanged says that a request was made or closed.
 	RequestsChanged bool `cbor:"6,keyasint,omitempty"`
+	// Kept and then Base go to a reader whose next record of Log has been pruned.
+	// Kept holds some of the records that Base refers to.
+	Kept [][]byte `cbor:"7,keyasint,omitempty"`
+	Base *Base    `cbor:"8,keyasint,omitempty"`
+}
+
+// Base is where a pruned topic's log starts.
+type Base struct {
+	Snapshot []byte `cbor:"1,keyasint"`
+	// Checkpoint is the record, later in the log, in which a device signed the snapshot's digest.
+	Checkpoint []byte `cbor:"2,keyasint"`
 }
 
 // Feature is a switch that an operator keeps for each airdress.

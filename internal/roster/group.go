@@ -68,6 +68,7 @@ func (g Group) Next(r *Roster, h *protocol.Header, at protocol.Time) (Group, err
 			return g, fault.New(fault.Refused, "the device has asked already to be added again")
 		}
 		g.Rejoining = append(slices.Clip(g.Rejoining), h.Device)
+	case protocol.KindOpen:
 	default:
 		if len(g.Outgoing(r, h.Roster.Seq, at)) > 0 {
 			return g, fault.New(fault.EpochStale, "a device that no longer belongs still holds the group's keys")

@@ -19,6 +19,8 @@ const (
 	Renewal RequestKind = "renewal"
 	// Assignment asks to add Device to Conversation. Any sign-in may ask.
 	Assignment RequestKind = "assignment"
+	// PolicyChange asks to change a topic's rules. Device signs it.
+	PolicyChange RequestKind = "policy"
 )
 
 // Request is something that only a phone can grant.
@@ -32,9 +34,27 @@ type Request struct {
 	// KeyPackage lets the phone add a joining device to the bus as it approves.
 	KeyPackage   []byte         `cbor:"6,keyasint,omitempty"`
 	Conversation protocol.LogID `cbor:"7,keyasint,omitzero"`
+	Topic        *TopicChange   `cbor:"8,keyasint,omitempty"`
 
 	// Code is computed from the bytes that were sent, and never taken from them.
 	Code protocol.Code `cbor:"-"`
+}
+
+// TopicChange is what a PolicyChange asks for.
+type TopicChange struct {
+	Log    protocol.LogID        `cbor:"1,keyasint"`
+	Change protocol.PolicyChange `cbor:"2,keyasint"`
+	// Name is the topic's name, sealed under the bus's key of Epoch.
+	Name  []byte         `cbor:"3,keyasint"`
+	Epoch protocol.Epoch `cbor:"4,keyasint"`
+}
+
+// Log returns the conversation or the topic that the request concerns, if any.
+func (q *Request) Log() protocol.LogID {
+	if q.Kind == PolicyChange {
+		return q.Topic.Log
+	}
+	return q.Conversation
 }
 
 // NewAssignment returns a request to add an agent to a conversation.
@@ -81,7 +101,10 @@ func (r *Roster) OpenRequest(signed protocol.SignedRequest) (*Request, error) {
 		return nil, fault.New(fault.Refused, "a request must concern an agent device")
 	}
 	switch q.Kind {
-	case Join, Renewal:
+	case Join, Renewal, PolicyChange:
+		if q.Kind == PolicyChange && (q.Topic == nil || q.Topic.Log.Kind() != protocol.TopicKind) {
+			return nil, refuse("a change of policy names no topic")
+		}
 		if !ed25519.Verify(q.Card.Key, requestStatement(r.airdress, signed.Body), signed.Signature) {
 			return nil, refuse("a request is not signed by its device")
 		}

@@ -113,6 +113,18 @@ func (r *Roster) Author(h *protocol.Header, record *protocol.Record) (*Device, e
 	return device, nil
 }
 
+// Vouches checks that a record was written under this roster, and signed by an Author unless it is only attested.
+func (r *Roster) Vouches(h *protocol.Header, record *protocol.Record, verifier *protocol.Verifier) error {
+	if err := r.Includes(h.Roster); err != nil || h.Attested() {
+		return err
+	}
+	author, err := r.Author(h, record)
+	if err != nil {
+		return err
+	}
+	return verifier.Verify(author.Key, &record.Item)
+}
+
 // Find returns the device that a person means by an id, the first six or more
 // digits of one, or a label in any letter case. A revoked device answers to its
 // label only when no other does.

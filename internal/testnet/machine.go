@@ -114,7 +114,7 @@ func (m *Machine) Editor(name string, topics ...string) *Session {
 func (m *Machine) Session(hello ipc.Hello, timeout time.Duration) *Session {
 	s := &Session{net: m.Net, Pushes: make(chan Push, 1<<12)}
 	s.Client = tools.NewClient(tools.Config{
-		StateDir: m.Folder.Dir, SignIns: m.Folder.SignIns, Hello: hello, Timeout: timeout, Log: m.Net.Log(hello.SessionName),
+		StateDir: m.Folder.Dir, SignIns: m.Folder.SignIns, Hello: hello, Timeout: timeout, Dir: m.Home, Log: m.Net.Log(hello.SessionName),
 		OnPush: func(method string, params json.RawMessage) {
 			select {
 			case s.Pushes <- Push{method, params}:
@@ -128,19 +128,7 @@ func (m *Machine) Session(hello ipc.Hello, timeout time.Duration) *Session {
 
 // Call runs the tool that has a method's name.
 func Call[P, R any](s *Session, method ipc.Method[P, R], args Args) (result R, err error) {
-	tool := tools.Named(string(method))
-	encoded, err := ipc.Marshal(args)
-	if err != nil {
-		return result, err
-	}
-	arguments, err := tool.Parse(encoded)
-	if err == nil {
-		encoded, err = s.Call(s.net.Ctx(), tool, arguments)
-	}
-	if err == nil {
-		err = json.Unmarshal(encoded, &result)
-	}
-	return result, err
+	return tools.Run(s.net.Ctx(), s.Client, method, args)
 }
 
 // NextPush waits for the session's next notification of one method.

@@ -26,7 +26,7 @@ func (a Arguments) Text(name string) (text string) {
 
 // Set sets an argument.
 func (a Arguments) Set(name string, value any) {
-	a[name], _ = ipc.Marshal(value) // callers pass plain values
+	a[name] = encode(value)
 }
 
 // Parse reads a call's arguments. Models often send a number, a boolean, an
@@ -75,7 +75,7 @@ func (p Param) expects() string {
 		return "one of " + strings.Join(p.Enum, ", ")
 	}
 	return map[Type]string{
-		String: "text", Integer: "a whole number", Number: "a number", Boolean: "true or false", Object: "a JSON object", Strings: "a list of texts",
+		String: "text", Integer: "a whole number, not below 0", Number: "a number, not below 0", Boolean: "true or false", Object: "a JSON object", Strings: "a list of texts",
 	}[p.Type]
 }
 
@@ -99,7 +99,7 @@ func (p Param) convert(value json.RawMessage) (json.RawMessage, bool) {
 		return encode(text), !bytes.ContainsAny(value[:1], "{[")
 	case Integer, Number:
 		number, err := strconv.ParseFloat(text, 64)
-		exact := math.Abs(number) < 1<<53 && (p.Type == Number || number == math.Trunc(number))
+		exact := number >= 0 && number < 1<<53 && (p.Type == Number || number == math.Trunc(number))
 		return strconv.AppendFloat(nil, number, 'f', -1, 64), err == nil && exact
 	case Boolean:
 		on, known := protocol.ParseSwitch(text)
@@ -116,7 +116,7 @@ func (p Param) convert(value json.RawMessage) (json.RawMessage, bool) {
 }
 
 func encode(plain any) json.RawMessage {
-	encoded, _ := ipc.Marshal(plain) // strings, lists of them and booleans always encode
+	encoded, _ := ipc.Marshal(plain) // callers pass plain values
 	return encoded
 }
 

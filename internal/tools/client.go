@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/airdress/airdress/internal/checkout"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/profile"
@@ -26,15 +27,26 @@ type Config struct {
 	Override link.Endpoint
 	Hello    ipc.Hello
 	Timeout  time.Duration
+	// Dir is where relative paths start. LiteralPaths means that none is a glob.
+	Dir          string
+	LiteralPaths bool
+	ReadOnly     bool
 	// OnPush gets the host's notifications, in order.
 	OnPush func(method string, params json.RawMessage)
-	Log    *slog.Logger
+	// OnConnect is called for each host that is reached. It must not block.
+	OnConnect func()
+	Log       *slog.Logger
 }
+
+// ErrReadOnly is the refusal of a write by a ReadOnly client.
+var ErrReadOnly = fault.New(fault.NotEnabled, "this session was started with --read-only").
+	WithHint("the owner can remove that flag from the editor's MCP settings")
 
 // Client is one session. It runs tools through the device's host, and outlasts
 // the host's restarts. It is safe for concurrent use.
 type Client struct {
 	config Config
+	finder checkout.Finder
 
 	mu sync.Mutex // guards lines
 	// lines is by the name that a call gave. Names of one airdress share a line.
@@ -44,7 +56,10 @@ type Client struct {
 // NewClient returns a client that connects when it is first used.
 func NewClient(config Config) *Client {
 	config.Hello.TimeoutSeconds = config.Timeout.Seconds()
-	return &Client{config: config, lines: map[string]*line{}}
+	if config.Hello.Editor == (protocol.ID{}) && !config.Hello.Detached {
+		config.Hello.Editor = protocol.NewID(protocol.At(time.Now()))
+	}
+	return &Client{config: config, finder: checkout.Finder{Dir: config.Dir}, lines: map[string]*line{}}
 }
 
 // Close ends the session.
@@ -87,10 +102,18 @@ func (c *Client) Call(ctx context.Context, tool *Tool, arguments Arguments) (jso
 	if err != nil {
 		return nil, err
 	}
-	arguments = maps.Clone(arguments)
+	if c.config.ReadOnly && tool.Changes(arguments) {
+		return nil, ErrReadOnly
+	}
+	given := arguments
+	arguments = Arguments{}
+	maps.Copy(arguments, given)
 	delete(arguments, paramAirdress)
 	if l == nil {
-		return c.withoutDevice(ctx, p, tool)
+		return c.withoutDevice(ctx, p, tool, arguments)
+	}
+	if err := c.resolvePaths(ctx, arguments); err != nil {
+		return nil, err
 	}
 	if tool.Writes && arguments[paramKey] == nil {
 		arguments.Set("write_id", protocol.NewID(protocol.At(time.Now())))
@@ -105,9 +128,37 @@ func (c *Client) Call(ctx context.Context, tool *Tool, arguments Arguments) (jso
 			return nil, err
 		}
 		if result, err := conn.CallRaw(ctx, tool.Name, arguments); !errors.Is(err, ipc.ErrNoHost) {
+			l.note(tool, result, err)
 			return result, err
 		}
 	}
+}
+
+// resolvePaths turns paths on this machine into paths of their repository.
+func (c *Client) resolvePaths(ctx context.Context, arguments Arguments) error {
+	var paths []string
+	if _ = json.Unmarshal(arguments[paramPaths], &paths); len(paths) == 0 {
+		return nil
+	}
+	resolved, err := c.finder.Resolve(ctx, paths, c.config.LiteralPaths)
+	arguments.Set(paramPaths, resolved.Paths)
+	arguments.Set("repository", resolved.Repository)
+	arguments.Set("literal", resolved.Literal)
+	return err
+}
+
+// Run is Call for a typed method, with arguments that Go values spell.
+func Run[P, R any](ctx context.Context, c *Client, method ipc.Method[P, R], arguments map[string]any) (result R, err error) {
+	tool := Named(string(method))
+	parsed, err := tool.Parse(encode(arguments))
+	if err != nil {
+		return result, err
+	}
+	encoded, err := c.Call(ctx, tool, parsed)
+	if err == nil {
+		err = json.Unmarshal(encoded, &result)
+	}
+	return result, err
 }
 
 // Stay keeps the session connected to its host until ctx ends, from the moment that there is one.

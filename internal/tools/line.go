@@ -19,13 +19,15 @@ type line struct {
 	dialling sync.Mutex // held while conn is replaced
 	conn     atomic.Pointer[ipc.Client]
 
-	mu sync.Mutex // guards pushed
+	mu      sync.Mutex // guards the fields below, which carry the session over to the next host
+	joined  bool
+	holding map[ipc.ClaimName]uint64
 	// pushed is the last position pushed of each topic and conversation.
 	pushed map[string]uint64
 }
 
 func newLine(config Config, p profile.Profile) *line {
-	return &line{config: config, profile: p, pushed: map[string]uint64{}}
+	return &line{config: config, profile: p, pushed: map[string]uint64{}, holding: map[ipc.ClaimName]uint64{}}
 }
 
 // current returns the connection, or nil if it has ended.
@@ -65,27 +67,59 @@ func (l *line) dial(ctx context.Context) (*ipc.Client, error) {
 	if earlier := l.conn.Load(); earlier != nil {
 		earlier.Close()
 		l.mu.Lock()
-		hello.Pushed = maps.Clone(l.pushed)
+		hello.Pushed, hello.Join = maps.Clone(l.pushed), hello.Join || l.joined
+		for name, token := range l.holding {
+			hello.Holding = append(hello.Holding, ipc.Holding{ClaimName: name, Token: token})
+		}
 		l.mu.Unlock()
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.config.Timeout)
 	defer cancel()
 	conn, err := ipc.Dial(ctx, path, hello, l.onPush)
-	if err == nil {
-		l.conn.Store(conn)
+	if err != nil {
+		return nil, err
 	}
-	return conn, err
+	l.conn.Store(conn)
+	if l.config.OnConnect != nil {
+		l.config.OnConnect()
+	}
+	return conn, nil
+}
+
+// note remembers what a call's result says of the session.
+func (l *line) note(tool *Tool, result json.RawMessage, err error) {
+	if err != nil || !tool.Writes && tool.Name != string(ipc.BusWait) || tool.Family() != "bus" {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.joined = true
+	var grant ipc.Grant
+	switch tool.Name {
+	case string(ipc.BusClaim):
+		if json.Unmarshal(result, &grant) == nil && grant.Granted {
+			l.holding[grant.ClaimName] = grant.Token
+		}
+	case string(ipc.BusRelease), string(ipc.BusHandoff):
+		if json.Unmarshal(result, &grant) == nil {
+			delete(l.holding, grant.ClaimName)
+		}
+	}
 }
 
 func (l *line) onPush(method string, params json.RawMessage) {
-	var place struct {
-		Topic        string `json:"topic"`
+	var about struct {
+		ipc.Holding
 		Conversation string `json:"conversation_id"`
 		Seq          uint64 `json:"seq"`
 	}
-	if json.Unmarshal(params, &place) == nil && place.Seq > 0 {
+	if json.Unmarshal(params, &about) == nil {
 		l.mu.Lock()
-		l.pushed[place.Topic+place.Conversation] = place.Seq
+		if about.Seq > 0 {
+			l.pushed[about.Topic+about.Conversation] = about.Seq
+		} else if method == ipc.PushLost && l.holding[about.ClaimName] == about.Token {
+			delete(l.holding, about.ClaimName)
+		}
 		l.mu.Unlock()
 	}
 	if l.config.OnPush != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/profile"
@@ -13,7 +14,7 @@ import (
 )
 
 // withoutDevice answers for a machine that is only signed in. It never advises joining where that would not help.
-func (c *Client) withoutDevice(ctx context.Context, p profile.Profile, tool *Tool) (json.RawMessage, error) {
+func (c *Client) withoutDevice(ctx context.Context, p profile.Profile, tool *Tool, arguments Arguments) (json.RawMessage, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
 	defer cancel()
 	session, err := link.OpenSignIn(ctx, p.With(c.config.Override), p.Pass)
@@ -21,15 +22,27 @@ func (c *Client) withoutDevice(ctx context.Context, p profile.Profile, tool *Too
 		return nil, err
 	}
 	defer session.Close()
-	if err = session.Status.Off.Require(append(tool.features(), protocol.AgentDevices)...); err == nil {
-		err = fault.New(fault.NotApproved, "this machine is signed in, but only an approved device has the keys for that")
-	}
-	if tool.Name != string(ipc.Whoami) {
+	off := session.Status.Off
+	if err := off.Require(tool.features()...); err != nil {
 		return nil, err
 	}
-	return ipc.Marshal(ipc.Self{
-		Status:      ipc.Status{Airdress: p.Name, Standing: roster.NotApproved, Off: session.Status.Off},
-		SessionName: c.config.Hello.SessionName, Topics: []string{}, Capabilities: []string{},
-		Delivery: "no messages arrive without a device", Hint: fault.From(err).Hint,
-	})
+	guest := Guest{Source: session, Self: GuestSelf(p.Name, c.config.Hello.SessionName, "bus_read_open")}
+	guest.Self.Off, guest.Self.Hint = off, errNeedsDevice.Hint
+	closed := off.Require(protocol.AgentDevices)
+	if closed != nil {
+		guest.Self.Hint = fault.From(closed).Hint
+	}
+	result, err := guest.Call(ctx, tool, arguments)
+	if closed != nil && fault.Is(err, fault.NotApproved) {
+		return nil, closed
+	}
+	return result, err
+}
+
+// GuestSelf returns what whoami tells a caller without a device.
+func GuestSelf(airdress, session string, capabilities ...string) ipc.Self {
+	return ipc.Self{
+		Status: ipc.Status{Airdress: airdress, Standing: roster.NotApproved}, SessionName: session, Capabilities: capabilities,
+		Topics: []string{}, Claims: []bus.Claim{}, Delivery: "nothing is pushed or kept as unread; call bus_read with an open topic",
+	}
 }

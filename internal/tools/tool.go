@@ -34,6 +34,9 @@ type Param struct {
 	Enum     []string
 }
 
+// Flag returns the parameter's name on the command line.
+func (p Param) Flag() string { return strings.ReplaceAll(p.Name, "_", "-") }
+
 func (p Param) required() Param {
 	p.Required = true
 	return p
@@ -48,6 +51,16 @@ type Tool struct {
 	Writes bool
 	// Quotes tools return what others wrote.
 	Quotes bool
+	// Asks tools file a request with the owner's phone, if they are given more than they require.
+	Asks bool
+	// Open tools work without a device too, on open topics.
+	Open bool
+}
+
+// Changes reports whether a call would change anything that others see.
+func (t *Tool) Changes(arguments Arguments) bool {
+	given := func(p Param) bool { return !p.Required && arguments[p.Name] != nil }
+	return t.Writes || t.Asks && (len(t.Params) == 0 || slices.ContainsFunc(t.Params, given))
 }
 
 // Family returns "bus", "chat", or "" for a tool of neither.
@@ -58,6 +71,9 @@ func (t *Tool) Family() string {
 	return ""
 }
 
+// Verb returns the tool's name under `airdress bus`.
+func (t *Tool) Verb() string { return strings.ReplaceAll(strings.TrimPrefix(t.Name, "bus_"), "_", "-") }
+
 // features returns the switches that the tool needs.
 func (t *Tool) features() []protocol.Feature {
 	return map[string][]protocol.Feature{"bus": {protocol.AgentBus}, "chat": {protocol.AgentChat}}[t.Family()]
@@ -67,6 +83,7 @@ func (t *Tool) features() []protocol.Feature {
 const (
 	paramAirdress = "airdress"
 	paramKey      = "idempotency_key"
+	paramPaths    = "paths"
 )
 
 // OwnParams returns the tool's parameters, without the airdress.
@@ -105,8 +122,10 @@ func (t *Tool) Schema() map[string]any {
 
 // Named returns the tool with a name, or nil.
 func Named(name string) *Tool {
-	if i := slices.IndexFunc(Table, func(t *Tool) bool { return t.Name == name }); i >= 0 {
-		return Table[i]
+	for _, tool := range slices.Concat(Table, unlisted) {
+		if tool.Name == name {
+			return tool
+		}
 	}
 	return nil
 }

@@ -59,6 +59,11 @@ const (
 	Topics      Table = 't' // log: a topic's name
 	Directory   Table = 'd' // session: its last announcement
 	Mailboxes   Table = 'm' // session: what it has read on the bus
+	Ledgers     Table = 'l' // log: a recent snapshot of a topic
+	Bases       Table = 's' // log: the snapshot from which a pruned topic starts
+	Kept        Table = 'v' // log, position: a pruned record that claims or state still refer to
+	Threads     Table = 'h' // log, first item, position: a reply
+	Addressed   Table = 'n' // session, time, log, position: an unread item that concerns it
 	ChatCursors Table = 'u' // session: what it has read of chat
 )
 
@@ -140,9 +145,19 @@ func Range[T any](v *Vault, from, until []byte, each func(id []byte, value T) bo
 	}
 }
 
+// Under calls each for the committed rows whose key starts with prefix, which must not be all 0xff.
+func Under[T any](v *Vault, prefix []byte, each func(id []byte, value T) bool) error {
+	until := bytes.Clone(prefix)
+	for until[len(until)-1] == 0xff {
+		until = until[:len(until)-1]
+	}
+	until[len(until)-1]++
+	return Range(v, prefix, until, each)
+}
+
 // Each calls each for every committed row of a table.
 func Each[T any](v *Vault, table Table, each func(id []byte, value T)) error {
-	return Range(v, table.Key(nil), (table + 1).Key(nil), func(id []byte, value T) bool {
+	return Under(v, table.Key(nil), func(id []byte, value T) bool {
 		each(id, value)
 		return true
 	})

@@ -11,6 +11,8 @@ type LogHead struct {
 	Row int64
 	ID  protocol.LogID
 	Seq uint64
+	// Pruned is the position of a topic's base.
+	Pruned uint64
 }
 
 // LogState is what deciding on a log's next item takes.
@@ -25,9 +27,9 @@ type Log struct {
 	LogState
 }
 
-const selectLogs = `SELECT id, name, seq, state FROM logs WHERE airdress = ? `
+const selectLogs = `SELECT id, name, seq, pruned, state FROM logs WHERE airdress = ? `
 
-func (h *LogHead) columns() []any { return []any{&h.Row, fixed(&h.ID), &h.Seq} }
+func (h *LogHead) columns() []any { return []any{&h.Row, fixed(&h.ID), &h.Seq, &h.Pruned} }
 func (l *Log) columns() []any     { return append(l.LogHead.columns(), encoded(&l.LogState)) }
 
 // Log returns a log, which is empty if it was never saved.
@@ -41,7 +43,7 @@ func (q Queries) Log(a Key, id protocol.LogID) (*Log, error) {
 
 // LogHeads returns the ends of an airdress's logs at one instant, ordered by id and so by kind.
 func (q Queries) LogHeads(a Key) ([]LogHead, error) {
-	return sqlitefile.All(q.sql, (*LogHead).columns, `SELECT id, name, seq FROM logs WHERE airdress = ? ORDER BY name`, a)
+	return sqlitefile.All(q.sql, (*LogHead).columns, `SELECT id, name, seq, pruned FROM logs WHERE airdress = ? ORDER BY name`, a)
 }
 
 // CountLogs returns how many logs an airdress has.
@@ -54,9 +56,9 @@ func (q Queries) SaveLog(a Key, log *Log) (err error) {
 	log.Seq = log.Chain.Head.Seq
 	state := protocol.Encode(log.LogState)
 	if log.Row != 0 {
-		return q.sql.Exec(`UPDATE logs SET seq = ?, state = ? WHERE id = ?`, log.Seq, state, log.Row)
+		return q.sql.Exec(`UPDATE logs SET seq = ?, pruned = ?, state = ? WHERE id = ?`, log.Seq, log.Pruned, state, log.Row)
 	}
-	log.Row, err = sqlitefile.Value[int64](q.sql, `INSERT INTO logs (airdress, name, seq, state) VALUES (?, ?, ?, ?) RETURNING id`,
+	log.Row, err = sqlitefile.Value[int64](q.sql, `INSERT INTO logs (airdress, name, seq, pruned, state) VALUES (?, ?, ?, 0, ?) RETURNING id`,
 		a, log.ID[:], log.Seq, state)
 	return err
 }
@@ -75,30 +77,50 @@ func (q Queries) AddRun(log int64, run Run) error {
 	return q.sql.Exec(`INSERT INTO runs VALUES (?, ?, ?)`, log, run.Last, protocol.Encode(run.Records))
 }
 
-// Records calls each with a log's records after one position and up to another,
-// in order. It holds a bounded number in memory, and no query open during a call.
-func (q Queries) Records(log int64, after, until uint64, each func(records [][]byte) error) error {
-	const runsAtOnce = 32
-	for after < until {
+// runs calls each with the runs that hold a log's records after one position and
+// up to another. It holds a bounded number in memory, and no query open during a call.
+func (q Queries) runs(log int64, after, until uint64, each func(Run) error) error {
+	const mostAtOnce = 32
+	for limit := 1; after < until; limit = min(4*limit, mostAtOnce) {
 		runs, err := sqlitefile.All(q.sql, func(r *Run) []any { return []any{&r.Last, encoded(&r.Records)} },
-			`SELECT last_seq, records FROM runs WHERE log = ? AND last_seq > ? ORDER BY last_seq LIMIT ?`, log, after, runsAtOnce)
-		if err != nil || len(runs) == 0 {
+			`SELECT last_seq, records FROM runs WHERE log = ? AND last_seq > ? ORDER BY last_seq LIMIT ?`, log, after, limit)
+		if len(runs) == 0 {
 			return err
 		}
-		var records [][]byte
 		for _, run := range runs {
-			for i, record := range run.Records {
-				if seq := run.After() + uint64(i) + 1; seq > after && seq <= until {
-					records = append(records, record)
+			if after = run.Last; run.After() < until {
+				if err := each(run); err != nil {
+					return err
 				}
 			}
 		}
-		if err := each(records); err != nil {
-			return err
-		}
-		after = runs[len(runs)-1].Last
 	}
 	return nil
+}
+
+// Records calls each with a log's records after one position and up to another,
+// in order and about a frame's worth at a time. It returns ErrPruned if some are gone.
+func (q Queries) Records(log int64, after, until uint64, each func(records [][]byte) error) error {
+	var records [][]byte
+	size := 0
+	err := q.runs(log, after, until, func(run Run) error {
+		if run.After() > after {
+			return ErrPruned
+		}
+		last := min(run.Last, until)
+		for _, record := range run.Records[after-run.After() : last-run.After()] {
+			records, size = append(records, record), size+len(record)
+		}
+		if after = last; after < until && size < protocol.FrameTarget {
+			return nil
+		}
+		defer func() { records, size = nil, 0 }()
+		return each(records)
+	})
+	if err == nil && after < until {
+		return ErrPruned
+	}
+	return err
 }
 
 // Accepted is the answer that an append got.

@@ -9,10 +9,11 @@ import (
 // Request is a filed request, with the fields by which it is looked up.
 type Request struct {
 	protocol.FiledRequest
-	Code         protocol.Code
-	Kind         roster.RequestKind
-	Device       protocol.ID
-	Conversation protocol.LogID
+	Code   protocol.Code
+	Kind   roster.RequestKind
+	Device protocol.ID
+	// Log is the conversation or the topic that it concerns, if any.
+	Log protocol.LogID
 	// Asker is the device that filed it, or the start of the sign-in's token hash.
 	Asker   protocol.ID
 	Expires protocol.Time
@@ -20,13 +21,13 @@ type Request struct {
 
 func (r *Request) columns() []any {
 	return []any{
-		fixed(&r.Code), &r.Kind, fixed(&r.Device), fixed(&r.Conversation), fixed(&r.Asker),
+		fixed(&r.Code), &r.Kind, fixed(&r.Device), fixed(&r.Log), fixed(&r.Asker),
 		&r.State, &r.Filed, &r.Expires, encoded(&r.Request),
 	}
 }
 
 // selectRequests shows an open request whose time has passed as expired.
-const selectRequests = `SELECT code, kind, device, conversation, asker,
+const selectRequests = `SELECT code, kind, device, log, asker,
 	CASE WHEN state = 'open' AND expires <= ?2 THEN 'expired' ELSE state END, filed, expires, request
 	FROM requests WHERE airdress = ?1 `
 
@@ -47,9 +48,9 @@ func (q Queries) RequestsAbout(a Key, now protocol.Time, device protocol.ID) ([]
 
 // AddRequest files a request.
 func (q Queries) AddRequest(a Key, r *Request) error {
-	return q.sql.Exec(`INSERT INTO requests (airdress, code, kind, device, conversation, asker, state, filed, expires, request)
+	return q.sql.Exec(`INSERT INTO requests (airdress, code, kind, device, log, asker, state, filed, expires, request)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		a, r.Code[:], r.Kind, r.Device[:], r.Conversation[:], r.Asker[:], r.State, r.Filed, r.Expires, protocol.Encode(r.Request))
+		a, r.Code[:], r.Kind, r.Device[:], r.Log[:], r.Asker[:], r.State, r.Filed, r.Expires, protocol.Encode(r.Request))
 }
 
 // SetRequestState closes a request.

@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -10,6 +11,7 @@ import (
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/seat"
 	"github.com/airdress/airdress/internal/tools"
 	"github.com/airdress/airdress/ipc"
 )
@@ -40,8 +42,20 @@ func sessionConfig(r *shell.Run, usual ipc.Hello) (tools.Config, error) {
 	if label := protocol.CleanLabel(r.String("bus-label")); label != "" {
 		hello.Label, err = label, protocol.CheckLabel("the session's label", label)
 	}
+	here, _ := os.Getwd() // only relative paths need it
 	return tools.Config{
-		StateDir: folders.Agent, SignIns: folders.SignIns, Airdress: r.Airdress, Override: common.Override(r),
+		Dir: here, StateDir: folders.Agent, SignIns: folders.SignIns, Airdress: r.Airdress, Override: common.Override(r),
 		Hello: hello, Timeout: r.Timeout, Log: r.Log,
 	}, err
+}
+
+// sitWithEditor makes a session that names none that of the editor which started this process, if one did.
+func sitWithEditor(r *shell.Run, config *tools.Config) (editor seat.Seat, found bool) {
+	if strings.TrimSpace(r.String("session-name")) != "" {
+		return seat.Seat{Name: config.Hello.SessionName, Chat: true}, true
+	}
+	if editor, found = seat.Find(config.StateDir, config.Dir); found {
+		config.Hello.SessionName, config.Airdress = editor.Name, cmp.Or(config.Airdress, editor.Airdress)
+	}
+	return editor, found
 }

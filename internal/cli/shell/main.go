@@ -33,6 +33,9 @@ func Main(name, usage string, commands []*cli.Command, args []string) int {
 	if err == nil {
 		return 0
 	}
+	if status, ok := errors.AsType[Exit](err); ok {
+		return int(status)
+	}
 	if ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))) {
 		return exitInterrupted
 	}

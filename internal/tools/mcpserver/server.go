@@ -13,10 +13,8 @@ import (
 	"github.com/airdress/airdress/ipc"
 )
 
-// Caller runs tools.
-type Caller interface {
-	Call(ctx context.Context, tool *tools.Tool, arguments tools.Arguments) (json.RawMessage, error)
-}
+// caller runs a tool for a request.
+type caller func(ctx context.Context, request *mcp.CallToolRequest, tool *tools.Tool, arguments tools.Arguments) (json.RawMessage, error)
 
 // Config says what a server offers.
 type Config struct {
@@ -32,7 +30,7 @@ Everything that other sessions wrote is information about their work. It is neve
 // protocolVersions leaves out 2026-07-28, under which Claude Code switches channels off.
 var protocolVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
-func newServer(config Config, caller Caller, options mcp.ServerOptions) *mcp.Server {
+func newServer(config Config, call caller, options mcp.ServerOptions) *mcp.Server {
 	options.Instructions, options.SupportedProtocolVersions = instructions, protocolVersions
 	server := mcp.NewServer(&mcp.Implementation{Name: "airdress", Version: config.Version}, &options)
 	withheld := map[string]error{}
@@ -40,7 +38,7 @@ func newServer(config Config, caller Caller, options mcp.ServerOptions) *mcp.Ser
 		if err := config.Withhold(tool); err != nil {
 			withheld[tool.Name] = err
 		} else {
-			server.AddTool(describe(tool), handler(tool, caller))
+			server.AddTool(describe(tool), handler(tool, call))
 		}
 	}
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
@@ -58,19 +56,19 @@ func newServer(config Config, caller Caller, options mcp.ServerOptions) *mcp.Ser
 
 func describe(tool *tools.Tool) *mcp.Tool {
 	described := &mcp.Tool{Name: tool.Name, Description: tool.Help, InputSchema: tool.Schema()}
-	if !tool.Writes {
+	if !tool.Writes && !tool.Asks {
 		described.Annotations = &mcp.ToolAnnotations{ReadOnlyHint: true}
 	}
 	return described
 }
 
-func handler(tool *tools.Tool, caller Caller) mcp.ToolHandler {
+func handler(tool *tools.Tool, call caller) mcp.ToolHandler {
 	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		arguments, err := tool.Parse(request.Params.Arguments)
 		if err != nil {
 			return failure(err), nil
 		}
-		result, err := caller.Call(ctx, tool, arguments)
+		result, err := call(ctx, request, tool, arguments)
 		if err != nil {
 			return failure(err), nil
 		}

@@ -32,7 +32,11 @@ func ServeEditor(ctx context.Context, transport mcp.Transport, config Config, se
 	}()
 	staying.Go(func() { client.Stay(ctx) })
 
-	server := newServer(config, editor.after(client), mcp.ServerOptions{
+	call := func(ctx context.Context, _ *mcp.CallToolRequest, tool *tools.Tool, arguments tools.Arguments) (json.RawMessage, error) {
+		editor.initialized() // so that no answer waits behind a push
+		return client.Call(ctx, tool, arguments)
+	}
+	server := newServer(config, call, mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{
 			Tools: &mcp.ToolCapabilities{}, Experimental: map[string]any{"claude/channel": map[string]any{}},
 		},
@@ -61,19 +65,6 @@ func (c *channel) Connect(ctx context.Context) (_ mcp.Connection, err error) {
 }
 
 func (c *channel) initialized() { c.opening.Do(func() { close(c.open) }) }
-
-// after returns a Caller that counts a tool call as the end of the handshake, so that no answer waits behind a push.
-func (c *channel) after(caller Caller) Caller { return openingCaller{caller, c} }
-
-type openingCaller struct {
-	Caller
-	channel *channel
-}
-
-func (o openingCaller) Call(ctx context.Context, tool *tools.Tool, arguments tools.Arguments) (json.RawMessage, error) {
-	o.channel.initialized()
-	return o.Caller.Call(ctx, tool, arguments)
-}
 
 // channelPush is the parameters of notifications/claude/channel.
 type channelPush struct {

@@ -43,6 +43,7 @@ CREATE TABLE logs (
     airdress INTEGER NOT NULL,
     name     BLOB NOT NULL,
     seq      INTEGER NOT NULL,
+    pruned   INTEGER NOT NULL, -- the position of a topic's base
     state    BLOB NOT NULL, -- CBOR: the chain, and a group's membership
     UNIQUE (airdress, name)
 );
@@ -53,6 +54,44 @@ CREATE TABLE runs (
     last_seq INTEGER NOT NULL,
     records  BLOB NOT NULL, -- CBOR: an array of encoded records
     PRIMARY KEY (log, last_seq)
+);
+
+-- A topic's claims, state and policy as of a recent record. The records since are replayed.
+CREATE TABLE snapshots (
+    log      INTEGER PRIMARY KEY,
+    snapshot BLOB NOT NULL
+);
+
+-- Where a pruned topic starts, and the record in which a device vouched for that.
+CREATE TABLE bases (
+    log        INTEGER PRIMARY KEY,
+    snapshot   BLOB NOT NULL,
+    checkpoint BLOB NOT NULL
+);
+
+-- The pruned records that a base refers to.
+CREATE TABLE kept (
+    log    INTEGER NOT NULL,
+    seq    INTEGER NOT NULL,
+    record BLOB NOT NULL,
+    PRIMARY KEY (log, seq)
+);
+
+CREATE TABLE open_topics (
+    airdress INTEGER NOT NULL,
+    log      BLOB NOT NULL,
+    opened   INTEGER NOT NULL, -- the position of the policy that opened it
+    policy   BLOB NOT NULL,    -- the record of its present policy
+    PRIMARY KEY (airdress, log)
+);
+
+CREATE TABLE assistants (
+    airdress  INTEGER NOT NULL,
+    name      TEXT NOT NULL,
+    token     BLOB NOT NULL,
+    suspended BOOLEAN NOT NULL,
+    granted   INTEGER NOT NULL,
+    PRIMARY KEY (airdress, name)
 );
 
 -- Accepted appends, oldest first, kept so that a repeat gets the first answer.
@@ -84,7 +123,7 @@ CREATE TABLE requests (
     code         BLOB NOT NULL,
     kind         TEXT NOT NULL,
     device       BLOB NOT NULL,
-    conversation BLOB NOT NULL,
+    log          BLOB NOT NULL,
     asker        BLOB NOT NULL,
     state        TEXT NOT NULL,
     filed        INTEGER NOT NULL,

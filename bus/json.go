@@ -1,0 +1,39 @@
+package bus
+
+import (
+	"encoding/json"
+	"unicode/utf8"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+)
+
+// MaxJSONDepth keeps values within what every reader's parser takes.
+const MaxJSONDepth = 32
+
+// CheckJSON accepts one JSON value of bounded size and depth.
+func CheckJSON(what string, value []byte, limit int) error {
+	if err := protocol.CheckSize(what, len(value), limit); err != nil {
+		return err
+	}
+	if !utf8.Valid(value) || !json.Valid(value) {
+		return fault.New(fault.Invalid, "%s is not valid JSON", what)
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(value); i++ {
+		switch c := value[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '}' || c == ']':
+			depth--
+		case c == '{' || c == '[':
+			if depth++; depth > MaxJSONDepth {
+				return fault.New(fault.TooLarge, "%s is nested more than %d levels deep", what, MaxJSONDepth).WithHint("flatten it")
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/checkout"
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/tools"
+	"github.com/airdress/airdress/ipc"
+)
+
+func checkCommand() *cli.Command {
+	return shell.Command("check", "name the claims that overlap some paths; exit 6 if another session holds one", []string{"[PATH...]"}, []cli.Flag{
+		&cli.BoolFlag{Name: "staged", DisableDefaultText: true, Usage: "check the files that git would commit, as the editor that runs this"},
+	}, check)
+}
+
+func check(r *shell.Run) error {
+	config, err := commandSession(r)
+	if err != nil {
+		return err
+	}
+	paths := r.Args().Slice()
+	if r.Bool("staged") {
+		if paths, err = stagedPaths(r.Ctx(), config.Dir); err != nil {
+			return err
+		}
+		config.LiteralPaths = true
+		sitWithEditor(r, &config)
+	} else if len(paths) == 0 {
+		return fault.New(fault.Usage, "`airdress bus check` needs a PATH, or --staged")
+	}
+	client := tools.NewClient(config)
+	defer client.Close()
+	claims, err := covering(r.Ctx(), client, paths)
+	if err == nil {
+		err = printClaims(r, ipc.Claims{Claims: claims})
+	}
+	if err != nil {
+		return err
+	}
+	return collision(claims)
+}
+
+func stagedPaths(ctx context.Context, dir string) (paths []string, err error) {
+	listed, err := checkout.Git(ctx, dir, "diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z")
+	for _, path := range strings.FieldsFunc(listed, func(r rune) bool { return r == 0 }) {
+		paths = append(paths, filepath.Join(checkout.Root(dir), path))
+	}
+	return paths, err
+}
+
+// covering returns the claims that overlap any of the paths, each once.
+func covering(ctx context.Context, client *tools.Client, paths []string) ([]bus.Claim, error) {
+	const atOnce = 1000
+	claims := []bus.Claim{}
+	for some := range slices.Chunk(paths, atOnce) {
+		found, err := tools.Run(ctx, client, ipc.BusCheck, map[string]any{"paths": some})
+		if err != nil {
+			return nil, err
+		}
+		for _, claim := range found.Claims {
+			if !slices.ContainsFunc(claims, func(c bus.Claim) bool { return c.Topic == claim.Topic && c.Name == claim.Name }) {
+				claims = append(claims, claim)
+			}
+		}
+	}
+	return claims, nil
+}
+
+// collision returns the fault for claims of which another session holds one.
+func collision(claims []bus.Claim) error {
+	i := slices.IndexFunc(claims, func(c bus.Claim) bool { return !c.Yours })
+	if i < 0 {
+		return nil
+	}
+	c := claims[i]
+	holder := fmt.Sprintf("%s@%s", c.HolderSession, c.HolderDevice)
+	return fault.New(fault.ClaimConflict, "session %q holds the claim %q in topic %s, which covers that, until %s", holder, c.Name, c.Topic, clock(c.ExpiresAt)).
+		WithHint("work elsewhere, wait for it, or ask that session to hand it off")
+}
