@@ -13,6 +13,7 @@ import (
 
 	"github.com/airdress/airdress/device/keystore"
 	"github.com/airdress/airdress/device/vaultfile"
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/profile"
@@ -85,6 +86,8 @@ type Opening struct {
 	// Applicant, if set, gives a new vault its keys.
 	Applicant *member.Applicant
 	Resident  bool
+	// Phone says that the vault is a phone's. Otherwise it must be an agent's.
+	Phone bool
 }
 
 // Open opens the locked vault. After a failure the caller still holds the lock.
@@ -110,6 +113,12 @@ func (l *Lock) Open(ctx context.Context, how Opening) (*Device, error) {
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
+	}
+	// A host on a phone's keys would lend them to every editor, and its leaving would delete them.
+	if role := d.Card().Role; how.Phone != (role == roster.Phone) {
+		d.shut()
+		return nil, fault.New(fault.Refused, "%s is the %s's folder", f.Dir, role).
+			WithHint("give --state-dir and --phone-dir a folder each")
 	}
 	return d, nil
 }

@@ -27,6 +27,7 @@ func (t *Terminal) Close() { t.device.Close() }
 
 // Open starts the phone in a locked vault. It takes the lock over, also when it fails.
 func Open(ctx context.Context, lock *device.Lock, how device.Opening) (*Terminal, error) {
+	how.Phone = true
 	d, err := lock.Open(ctx, how)
 	if err != nil {
 		lock.Release()
@@ -66,7 +67,7 @@ func Found(ctx context.Context, folder device.Folder, folderSecret secret.Key, a
 	}
 	defer lock.Release()
 	d, err := lock.Open(ctx, device.Opening{
-		Secret: folderSecret, Applicant: &member.Applicant{Airdress: p.Airdress, Role: roster.Phone, Label: as.Label},
+		Secret: folderSecret, Phone: true, Applicant: &member.Applicant{Airdress: p.Airdress, Role: roster.Phone, Label: as.Label},
 	})
 	if err != nil {
 		return p, root, errors.Join(err, lock.Erase(ctx))

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -46,7 +47,7 @@ func Load(folder string) ([]Profile, error) {
 	}
 	var f file
 	if err == nil {
-		err = json.Unmarshal(content, &f)
+		err = json.Unmarshal(bytes.TrimPrefix(content, []byte("\ufeff")), &f)
 	}
 	if err == nil && f.Version != fileVersion {
 		return nil, fault.New(fault.VersionMismatch, "%s has version %d, and this release reads version %d", path, f.Version, fileVersion)

@@ -79,6 +79,12 @@ func Select(name string, folders ...string) (Profile, error) {
 		WithHint("-A takes one of: %s", strings.Join(names, ", "))
 }
 
+// IsUsual reports whether p is the profile that Select returns without a name.
+func IsUsual(p Profile, folders ...string) bool {
+	usual, err := Select("", folders...)
+	return err == nil && usual.Airdress == p.Airdress
+}
+
 // Lookup returns a folder's profile of one airdress.
 func Lookup(folder string, airdress protocol.Hash) (p Profile, found bool, err error) {
 	profiles, err := Load(folder)

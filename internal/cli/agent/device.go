@@ -110,7 +110,7 @@ func leave(r *shell.Run, m *machine) error {
 	lines := []string{"The device's keys and history are deleted."}
 	if !left.SignedOut {
 		lines = append(lines, fmt.Sprintf("It could not be signed out (%s), so revoke it on a phone:", cmp.Or(left.Reason, "no reason given")),
-			"  airdress-agent phone revoke "+left.DeviceID.String())
+			"  airdress-agent phone revoke "+left.DeviceID.String()+m.onPhone)
 	}
 	return r.Print(left, "%s", strings.Join(lines, "\n"))
 }

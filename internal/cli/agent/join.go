@@ -27,25 +27,30 @@ func joinFlags() []cli.Flag {
 	}
 }
 
-// apply returns the request that joinFlags describe, and makes the machine an applicant if it has no device.
-func (m *machine) apply(r *shell.Run, wait time.Duration) (ipc.Join, error) {
+// joinRequest returns the request that joinFlags describe.
+func joinRequest(r *shell.Run, wait time.Duration) (ipc.Join, error) {
 	request := ipc.Join{
 		Label:   cmp.Or(labelFrom(r.String("device-label-template")), labelFrom(defaultTemplate)),
 		Harness: protocol.CleanLabel(r.String("harness")), WaitSeconds: wait.Seconds(),
 	}
+	return request, roster.CheckNames(request.Label, request.Harness)
+}
+
+// apply makes the machine an applicant if it has no device.
+func (m *machine) apply(request ipc.Join) {
 	if m.profile.Device == (protocol.ID{}) || !m.folder.Has(m.profile) {
 		m.applicant = &member.Applicant{
 			Airdress: m.profile.Airdress, Pin: m.profile.Roster, Role: roster.Agent, Label: request.Label, Harness: request.Harness,
 		}
 	}
-	return request, roster.CheckNames(request.Label, request.Harness)
 }
 
 func join(r *shell.Run, m *machine) error {
-	request, err := m.apply(r, r.Seconds("wait"))
+	request, err := joinRequest(r, r.Seconds("wait"))
 	if err != nil {
 		return err
 	}
+	m.apply(request)
 	joining, err := call(r.Ctx(), m, ipc.DeviceJoin, request)
 	var s ipc.Status
 	switch {
@@ -54,7 +59,7 @@ func join(r *shell.Run, m *machine) error {
 		s, err = call(r.Ctx(), m, ipc.DeviceStatus, ipc.None{})
 	default:
 		err = r.Event("pending", map[string]any{"code": joining.Code, "kind": joining.Kind},
-			"Approve this code on a phone, after comparing it with the one shown there:\n  airdress-agent phone approve %s", joining.Code)
+			"Approve this code on a phone, after comparing it with the one shown there:\n  airdress-agent phone approve %s%s", joining.Code, m.onPhone)
 		if err == nil {
 			s, err = call(r.Ctx(), m, ipc.DeviceAwait, ipc.AwaitAnswer{Code: joining.Code, WaitSeconds: request.WaitSeconds})
 		}
@@ -66,7 +71,7 @@ func join(r *shell.Run, m *machine) error {
 		}
 		return err
 	}
-	next := "\nNext, run its host: airdress-agent device serve"
+	next := "\nNext, run its host: airdress-agent device serve" + m.here
 	if m.own == nil {
 		next = ""
 	}

@@ -23,6 +23,8 @@ type machine struct {
 	folder  device.Folder
 	profile profile.Profile
 	timeout time.Duration
+	// here and onPhone end a suggested command, so that it concerns this device.
+	here, onPhone string
 	// applicant makes the device, if there is none.
 	applicant *member.Applicant
 
@@ -54,6 +56,8 @@ func selectMachine(r *shell.Run, airdress string) (*machine, error) {
 	if m.profile, err = profile.Select(airdress, folders.SignIns, folders.Agent); err != nil {
 		return nil, err
 	}
+	m.here = common.Here(r, m.profile, "state-dir", folders.SignIns, folders.Agent)
+	m.onPhone = common.OnPhone(m.profile, folders.SignIns, folders.Agent)
 	joined, _, err := profile.Lookup(folders.Agent, m.profile.Airdress)
 	m.profile.Device = joined.Device
 	return m, err

@@ -44,12 +44,16 @@ func inConversation(run func(context.Context, *shell.Run, *phone.Phone, member.C
 
 func newConversation(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 	title := protocol.CleanLabel(strings.Join(r.Args().Slice(), " "))
+	v, err := findPhone(r, r.Airdress)
+	if err != nil {
+		return err
+	}
 	id, err := p.StartConversation(ctx, title)
 	if err != nil {
 		return err
 	}
 	return r.Print(map[string]any{"conversation_id": id, "title": title},
-		"Started %q. Add an agent to it:\n  airdress-agent phone chat assign %s DEVICE", title, id)
+		"Started %q. Add an agent to it:\n  airdress-agent phone chat assign %s DEVICE%s", title, id, v.here(r))
 }
 
 func listConversations(ctx context.Context, r *shell.Run, p *phone.Phone) error {
@@ -70,10 +74,14 @@ func sendMessage(ctx context.Context, r *shell.Run, p *phone.Phone, c member.Con
 	if err != nil {
 		return err
 	}
+	noteIfAlone(r, c)
+	return r.Print(map[string]any{"message_id": receipt.ID}, "Sent.")
+}
+
+func noteIfAlone(r *shell.Run, c member.Conversation) {
 	if len(c.Members) == 1 {
 		r.Note("No agent is in this conversation, and one that is added later reads nothing from before.")
 	}
-	return r.Print(map[string]any{"message_id": receipt.ID}, "Sent.")
 }
 
 func readMessages(_ context.Context, r *shell.Run, p *phone.Phone, c member.Conversation) error {

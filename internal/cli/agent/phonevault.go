@@ -58,6 +58,23 @@ func (v *phoneVault) unlock(ctx context.Context) (err error) {
 	return err
 }
 
+// keeping says what protects the phone's key.
+func (v *phoneVault) keeping() string {
+	kind, where, err := keystore.Describe(v.folder.Dir)
+	switch {
+	case err != nil:
+		return "The phone's key cannot be found in " + v.folder.Dir + "."
+	case kind == keystore.Passphrase:
+		return "The phone's key is sealed with its passphrase."
+	}
+	return "The phone's key is in " + where + ".\nIt has no passphrase, so any program that runs as you can approve devices."
+}
+
+// here ends a suggested command, so that it concerns this phone.
+func (v *phoneVault) here(r *shell.Run) string {
+	return common.Here(r, v.profile, "phone-dir", v.folder.Dir)
+}
+
 // open starts the phone. With ask set, a `phone watch` that has it open steps aside.
 func (v *phoneVault) open(ctx context.Context, ask bool) (*phone.Terminal, error) {
 	lock, err := v.folder.LockInTurn(ctx, v.profile, ask)
@@ -146,5 +163,5 @@ func initPhone(r *shell.Run) error {
 		return err
 	}
 	return r.Print(map[string]any{"airdress": v.profile.Name, "fingerprint": v.profile.Airdress, "recovery_code": root.RecoveryCode()},
-		recoveryAdvice+"\nNext, sign a machine in: airdress-agent phone link", v.profile.Name, root.RecoveryCode())
+		recoveryAdvice+"\n%s\nNext, sign a machine in: airdress-agent phone link%s", v.profile.Name, root.RecoveryCode(), v.keeping(), v.here(r))
 }

@@ -47,6 +47,10 @@ func up(r *shell.Run) (err error) {
 	if u.folders, err = common.Folders(r); err != nil {
 		return err
 	}
+	request, err := joinRequest(r, r.Timeout)
+	if err != nil {
+		return err
+	}
 	var listener *operator.Listener
 	if u.operator, listener, err = common.StartOperator(r, u.folders.Operator); err != nil {
 		return err
@@ -64,10 +68,7 @@ func up(r *shell.Run) (err error) {
 	if err != nil {
 		return err
 	}
-	request, err := m.apply(r, r.Timeout)
-	if err != nil {
-		return err
-	}
+	m.apply(request)
 	h, err := m.standBy(r)
 	if err != nil {
 		return err
@@ -77,8 +78,8 @@ func up(r *shell.Run) (err error) {
 	if err != nil {
 		return err
 	}
-	err = r.Event("ready", map[string]any{"url": listener.URL, "socket": h.Socket, "airdress": m.profile.Name, "keys": status.Keys, "keys_where": status.KeysWhere},
-		readyText, m.profile.Name, listener.URL, status.Label, status.KeysWhere)
+	ready := map[string]any{"url": listener.URL, "socket": h.Socket, "airdress": m.profile.Name, "keys": status.Keys, "keys_where": status.KeysWhere}
+	err = r.Event("ready", ready, readyText, m.profile.Name, listener.URL, status.Label, status.KeysWhere, u.phone.keeping(), m.here)
 	if err != nil {
 		return err
 	}
@@ -87,11 +88,12 @@ func up(r *shell.Run) (err error) {
 
 const readyText = `The airdress %q is up at %s, with this machine as %q.
 The device's key is in %s.
+%s
 
 Leave this running. Next, in another terminal:
-  airdress bus post --topic general --content hello
+  airdress bus post --topic general --content hello%[6]s
 and give your editor this MCP server:
-  airdress mcp serve --bus true`
+  airdress mcp serve --bus true%[6]s`
 
 func (u *upward) agree() error {
 	err := u.Confirm(approvalQuestion, u.agreed || u.Bool("yes"))

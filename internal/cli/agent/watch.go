@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/fsnotify/fsnotify"
 
@@ -19,7 +20,7 @@ const watchHelp = `/approve CODE, /decline CODE   answer a request
 /new TITLE                     start a conversation
 /to CONVERSATION               choose where your lines go
 /assign DEVICE                 add an agent to that conversation
-/quit
+/help, /quit
 Any other line is sent to the conversation.`
 
 // watcher is `phone watch`. It lets go of the vault whenever another phone command wants it.
@@ -48,7 +49,10 @@ func watch(r *shell.Run) error {
 	defer wanted.Close()
 	for first, quit := true, false; !quit && r.Err() == nil; first = false {
 		t, err := v.open(r.Ctx(), false)
-		if err != nil {
+		if !first && fault.Is(err, fault.Unreachable) {
+			quit = w.outwait(err)
+			continue
+		} else if err != nil {
 			return err
 		}
 		if first {
@@ -87,6 +91,22 @@ func (w *watcher) begin(p *phone.Phone) error {
 	return r.Event("ready", nil, "Watching %q.\n%s", p.Roster().Name(), watchHelp)
 }
 
+// outwait pauses while the phone cannot be opened again because the operator is away. A line typed meanwhile is refused.
+func (w *watcher) outwait(why error) (quit bool) {
+	const pause = 500 * time.Millisecond
+	select {
+	case line := <-w.lines:
+		if quit = isQuit(line); !quit {
+			w.report(why)
+		}
+	case <-time.After(pause):
+	case <-w.run.Done():
+	}
+	return quit
+}
+
+func isQuit(line string) bool { return strings.EqualFold(strings.TrimSpace(line), "/quit") }
+
 // attend shows what comes and obeys what is typed, until it must quit or another command wants the vault.
 func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, err error) {
 	w.report(w.showMessages(p))
@@ -100,7 +120,7 @@ func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, e
 		case <-p.Heard:
 			w.report(w.showMessages(p))
 		case line := <-w.lines:
-			if strings.TrimSpace(line) == "/quit" {
+			if isQuit(line) {
 				return true, nil
 			}
 			w.report(w.obey(p, line))
@@ -181,6 +201,8 @@ func (w *watcher) obey(p *phone.Phone, line string) (err error) {
 	switch command = strings.ToLower(command); command {
 	case "":
 		return nil
+	case "/help":
+		return w.run.Event("help", nil, "%s", watchHelp)
 	case "/approve", "/decline":
 		return w.answer(ctx, p, command[1:], rest)
 	case "/new":
@@ -226,5 +248,8 @@ func (w *watcher) inConversation(ctx context.Context, p *phone.Phone, command, r
 		return w.run.Event("assigned", map[string]any{"device_id": agent.ID}, "%q is in the conversation from now on.", agent.Label)
 	}
 	_, err := p.Chat.Send(ctx, w.to, protocol.ID{}, chat.Draft{Text: line})
+	if c, known := p.Conversation(w.to); known && err == nil {
+		noteIfAlone(w.run, c)
+	}
 	return err
 }

@@ -25,6 +25,8 @@ func authCommands() *cli.Command {
 type signIn struct {
 	*link.SignIn
 	profile profile.Profile
+	// folder holds the profile.
+	folder string
 }
 
 func selectSignIn(r *shell.Run) (folder string, p profile.Profile, err error) {
@@ -39,7 +41,7 @@ func selectSignIn(r *shell.Run) (folder string, p profile.Profile, err error) {
 // signedIn runs a command with a connection, within its time-out.
 func signedIn(run func(context.Context, *shell.Run, signIn) error) func(*shell.Run) error {
 	return func(r *shell.Run) error {
-		_, p, err := selectSignIn(r)
+		folder, p, err := selectSignIn(r)
 		if err != nil {
 			return err
 		}
@@ -50,7 +52,7 @@ func signedIn(run func(context.Context, *shell.Run, signIn) error) func(*shell.R
 			return err
 		}
 		defer session.Close()
-		return run(ctx, r, signIn{session, p})
+		return run(ctx, r, signIn{session, p, folder})
 	}
 }
 
@@ -75,11 +77,8 @@ func login(r *shell.Run) error {
 	if err != nil {
 		return err
 	}
-	next := "airdress-agent device join"
-	if usual, err := profile.Select("", folders.SignIns); err == nil && usual.Airdress != p.Airdress {
-		next += " -A " + shell.Quote(p.Name)
-	}
-	return r.Print(describe(p), "Signed in to %q at %s.\nNext, make this machine a device: %s", p.Name, p.URL, next)
+	return r.Print(describe(p), "Signed in to %q at %s.\nNext, make this machine a device: airdress-agent device join%s",
+		p.Name, p.URL, common.Here(r, p, "state-dir", folders.SignIns))
 }
 
 func authStatus(_ context.Context, r *shell.Run, s signIn) error {
@@ -95,9 +94,12 @@ func logout(r *shell.Run) error {
 	}
 	ctx, cancel := r.Bounded()
 	defer cancel()
-	ending := profile.SignOut(ctx, p.Endpoint, p.Pass)
+	ending, wasUsual := profile.SignOut(ctx, p.Endpoint, p.Pass), profile.IsUsual(p, folder)
 	if _, err := profile.Remove(folder, p.Airdress); err != nil {
 		return err
+	}
+	if usual, err := profile.Select("", folder); err == nil && wasUsual {
+		r.Note("Commands and editors that name no airdress now use %q.", usual.Name)
 	}
 	ended := ending == nil || fault.Is(ending, fault.NotSignedIn)
 	if !ended {

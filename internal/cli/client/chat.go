@@ -90,7 +90,8 @@ func assign(ctx context.Context, r *shell.Run, s signIn) error {
 	if a.State == protocol.Active {
 		return r.Print(a, "%q holds the conversation already.", a.Label)
 	}
-	return r.Print(a, "%q will hold the conversation once a phone in it approves:\n  airdress-agent phone approve %s", a.Label, a.ID)
+	return r.Print(a, "%q will hold the conversation once a phone in it approves:\n  airdress-agent phone approve %s%s",
+		a.Label, a.ID, common.OnPhone(s.profile, s.folder))
 }
 
 func assignments(ctx context.Context, r *shell.Run, s signIn) error {
