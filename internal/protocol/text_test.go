@@ -63,9 +63,9 @@ func TestASignInLinkMustPinTheRoster(t *testing.T) {
 func TestPlainHTTPIsForLoopbackOnly(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		" HTTPS://Example.ORG/base/ ": "https://example.org/base", "http://LocalHost:7447/": "http://localhost:7447", "http://[::1]:1": "http://[::1]:1",
+		"HTTPS://Example.ORG/base/": "https://example.org/base", "http://LocalHost:7447/": "http://localhost:7447", "http://[::1]:1": "http://[::1]:1",
 	} {
-		Equal(t, Must(protocol.ParseOperatorURL(text))(t), want)
+		Equal(t, Must(protocol.ParseOperatorURL(" "+text+"\n"))(t), want)
 	}
 	for _, text := range []string{
 		"", "example.org", "http://example.org", "http://localhost.example.org", "http://0.0.0.0", "ftp://localhost",

@@ -30,8 +30,8 @@ func (m *Machine) Meddle(how Meddling) (undo func()) {
 		if err != nil {
 			return
 		}
-		go pass(near, far, how.call)
-		pass(far, near, how.frame)
+		go pass(r.Context(), near, far, how.call)
+		pass(r.Context(), far, near, how.frame)
 	}))
 	m.Net.T.Cleanup(server.Close)
 	m.Folder.Override.URL = server.URL
@@ -57,16 +57,16 @@ func (how Meddling) frame(encoded []byte) (instead [][]byte) {
 }
 
 // pass copies messages until from ends, and then ends to.
-func pass(from, to *websocket.Conn, change func([]byte) [][]byte) {
+func pass(ctx context.Context, from, to *websocket.Conn, change func([]byte) [][]byte) {
 	defer to.CloseNow() //nolint:errcheck // it is over either way
 	from.SetReadLimit(protocol.MaxFrame)
 	for {
-		kind, message, err := from.Read(context.Background())
+		kind, message, err := from.Read(ctx)
 		if err != nil {
 			return
 		}
 		for _, changed := range change(message) {
-			_ = to.Write(context.Background(), kind, changed) // the other direction notices
+			_ = to.Write(ctx, kind, changed) // the other direction notices
 		}
 	}
 }
