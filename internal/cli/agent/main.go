@@ -18,7 +18,7 @@ import (
 // Main runs the binary and returns its exit status.
 func Main(args []string) int {
 	return shell.Main("airdress-agent", "this machine's device, and the terminal phone", []*cli.Command{
-		upCommand(), deviceCommands(), phoneCommands(),
+		upCommand(), deviceCommands(), phoneCommands(), serviceCommands(),
 	}, args)
 }
 

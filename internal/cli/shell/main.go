@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -27,9 +28,14 @@ func Main(name, usage string, commands []*cli.Command, args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	root := &cli.Command{Name: name, Usage: usage, Flags: globalFlags(), Subcommands: commands}
+	root := &cli.Command{Name: name, Usage: usage, Flags: globalFlags(), Subcommands: append(slices.Clip(commands), completionCommand(name))}
 	line := parse(root, args[1:])
-	err := execute(ctx, line)
+	var err error
+	if len(args) > 1 && args[1] == completeWord {
+		err = complete(root, args[2:])
+	} else {
+		err = execute(ctx, line)
+	}
 	if err == nil {
 		return 0
 	}

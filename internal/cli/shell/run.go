@@ -28,7 +28,8 @@ type Run struct {
 
 // Command returns a command that runs run. argNames are its positional
 // arguments: "NAME" is required, "[NAME]" optional, and the last may end in
-// "..." ("TEXT...", "[TEXT...]") to take any further ones.
+// "..." ("TEXT...", "[TEXT...]") to take any further ones. A name such as
+// "this|that" lists the words that a shell offers for it.
 func Command(name, usage string, argNames []string, flags []cli.Flag, run func(*Run) error) *cli.Command {
 	return &cli.Command{
 		Name:      name,

@@ -17,6 +17,15 @@ func Quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
+// Join returns words as a line for a POSIX shell.
+func Join(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = Quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
 // Path expands a leading ~/, which no shell has done for a value in an editor's settings.
 func Path(text string) string {
 	rest, found := strings.CutPrefix(text, "~/")
