@@ -20,7 +20,7 @@ const (
 
 var (
 	gitLine      = regexp.MustCompile(`(?m)^.*` + regexp.QuoteMeta(gitMark) + `\r?\n`)
-	shellShebang = regexp.MustCompile(`^#!.*[/ ](sh|ash|bash|dash|ksh|zsh)(\s.*)?\n`)
+	shellShebang = regexp.MustCompile(`^#!.*[/ ](sh|ash|bash|dash|ksh|zsh)([ \t].*)?\n`)
 )
 
 // addGit puts one line at the top of the pre-commit hook, where no `exit` or `exec` of the user's can skip it.

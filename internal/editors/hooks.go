@@ -1,10 +1,13 @@
 package editors
 
 import (
+	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/airdress/airdress/internal/fault"
 )
 
 // hookCommand captures, from a hook's shell command: the user's variables, the
@@ -111,6 +114,14 @@ func (e *editor) removeHooks(d *document, t Target) {
 	if e.flatHooks && d.Changed() && len(d.settings) == 1 {
 		d.remove(path{"version"})
 	}
+}
+
+// ignored returns a problem if the editor will not read the hooks' file, although setup can.
+func (e *editor) ignored(d *document) *fault.Error {
+	if !e.plainJSON || json.Valid([]byte(d.Text)) {
+		return nil
+	}
+	return fault.New(fault.Invalid, "%s ignores %s, which has comments or trailing commas", e.name, d.Path).WithHint("delete them from that file")
 }
 
 // pluginInUse reports whether the editor gets the server and the hooks from airdress's plugin.

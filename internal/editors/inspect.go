@@ -30,9 +30,9 @@ type Finding struct {
 // Inspect reports on every installed editor: whether its server and its hooks
 // are there, switched on, and run a program that exists. binary is the path of
 // the running airdress. Inspect changes nothing and runs nothing.
-func (m Machine) Inspect(binary string) []Finding {
+func (u User) Inspect(binary string) []Finding {
 	var findings []Finding
-	for _, e := range m.installed() {
+	for _, e := range u.installed() {
 		report := func(part, file string, problem *fault.Error) {
 			finding := Finding{Editor: e.name, Part: part, File: file}
 			if problem != nil {
@@ -45,11 +45,11 @@ func (m Machine) Inspect(binary string) []Finding {
 		case err != nil:
 			report(PartSettings, "", fault.From(err))
 		case e.pluginInUse(s.hooks):
-			report(PartPlugin, s.hooks.Path, m.pluginProblem(e, s, t))
+			report(PartPlugin, s.hooks.Path, u.pluginProblem(e, s, t))
 		default:
-			report(PartServer, s.server.Path, m.serverProblem(e, s.server, t))
+			report(PartServer, s.server.Path, u.serverProblem(e, s.server, t))
 			if s.hooks != nil {
-				report(PartHooks, s.hooks.Path, m.hooksProblem(e, s, t))
+				report(PartHooks, s.hooks.Path, u.hooksProblem(e, s, t))
 			}
 		}
 	}
@@ -61,19 +61,19 @@ func (e *editor) problem(format string, args ...any) *fault.Error {
 	return fault.New(fault.NotFound, format, args...).WithHint("run `airdress setup %s`", e.name)
 }
 
-func (m Machine) serverProblem(e *editor, s *entry, t Target) *fault.Error {
+func (u User) serverProblem(e *editor, s *entry, t Target) *fault.Error {
 	switch foreign := s.foreign(t); {
 	case !s.found:
 		return e.problem("the server is not set up")
 	case foreign != nil:
 		return foreign
-	case !m.canRun(s.program):
+	case !u.canRun(s.program):
 		return e.problem("the server's program, %s, cannot be run", s.program)
 	}
 	return cmp.Or(switchedOff(s.document, s.at.to("enabled"), false), switchedOff(s.document, s.at.to("disabled"), true))
 }
 
-func (m Machine) hooksProblem(e *editor, s settings, t Target) *fault.Error {
+func (u User) hooksProblem(e *editor, s settings, t Target) *fault.Error {
 	found := e.wiredHooks(s.hooks, t)
 	if len(found) == 0 {
 		return e.problem("the hooks are not set up")
@@ -83,7 +83,7 @@ func (m Machine) hooksProblem(e *editor, s settings, t Target) *fault.Error {
 	}
 	server := t.completedFrom(s.server.args)
 	for _, w := range found {
-		if !m.canRun(w.program) {
+		if !u.canRun(w.program) {
 			return e.problem("the %s hook's program, %s, cannot be run", w.on, w.program)
 		}
 		if s.server.program != "" && t.completedFrom(w.flags) != server {
@@ -91,22 +91,23 @@ func (m Machine) hooksProblem(e *editor, s settings, t Target) *fault.Error {
 				WithHint("run `airdress setup %s --remove`, then set it up again", e.name)
 		}
 	}
-	return hooksSwitchedOff(s)
+	return e.hooksSwitchedOff(s)
 }
 
-func (m Machine) pluginProblem(e *editor, s settings, t Target) *fault.Error {
+func (u User) pluginProblem(e *editor, s settings, t Target) *fault.Error {
 	switch {
 	case t.owns(s.server.program) || len(e.wiredHooks(s.hooks, t)) > 0:
 		return e.problem("both the plugin and the settings start airdress").WithHint("run `airdress setup %s --remove`", e.name)
-	case !m.canRun(serverName):
+	case !u.canRun(serverName):
 		return e.problem("the plugin runs airdress from PATH, where there is none").WithHint("add the folder of %s to PATH", t.Binary)
 	}
-	return hooksSwitchedOff(s)
+	return e.hooksSwitchedOff(s)
 }
 
 // hooksSwitchedOff knows the main switches of Claude Code, Gemini CLI and Codex.
-func hooksSwitchedOff(s settings) *fault.Error {
+func (e *editor) hooksSwitchedOff(s settings) *fault.Error {
 	return cmp.Or(
+		e.ignored(s.hooks),
 		switchedOff(s.hooks, path{"disableAllHooks"}, true),
 		switchedOff(s.hooks, path{"hooksConfig", "enabled"}, false),
 		switchedOff(s.server.document, path{"features", "hooks"}, false),

@@ -48,6 +48,8 @@ type item struct {
 	step  any
 	start int
 	value *hujson.Value
+	// lead is the space and comments before it.
+	lead string
 	// comma is the offset of the comma after it, or -1.
 	comma int
 }
@@ -58,11 +60,12 @@ func itemsOf(container *hujson.Value) []item {
 	case *hujson.Object:
 		for i := range c.Members {
 			m := &c.Members[i]
-			items = append(items, item{step: m.Name.Value.(hujson.Literal).String(), start: m.Name.StartOffset, value: &m.Value})
+			items = append(items, item{step: m.Name.Value.(hujson.Literal).String(), start: m.Name.StartOffset, value: &m.Value, lead: string(m.Name.BeforeExtra)})
 		}
 	case *hujson.Array:
 		for i := range c.Elements {
-			items = append(items, item{step: i, start: c.Elements[i].StartOffset, value: &c.Elements[i]})
+			e := &c.Elements[i]
+			items = append(items, item{step: i, start: e.StartOffset, value: e, lead: string(e.BeforeExtra)})
 		}
 	}
 	for i, it := range items {
@@ -177,10 +180,18 @@ func (s jsonSyntax) remove(text string, at path) (string, error) {
 	switch {
 	case strings.TrimSpace(shorter[inside:end]) != "":
 		return shorter, nil
-	case len(at) > 1:
+	case len(at) > 1 && !hasCommentedKey(text, root, at.parent()):
 		return s.remove(text, at.parent())
 	}
 	return splice(shorter, inside, end, ""), nil
+}
+
+// hasCommentedKey reports whether a comment stands between the key at a path and its value.
+func hasCommentedKey(text string, root *hujson.Value, at path) bool {
+	container, _ := descend(root, at.parent())
+	items := itemsOf(container)
+	it := items[lastWith(items, at[len(at)-1])]
+	return strings.Contains(text[it.start:it.value.StartOffset], "/")
 }
 
 // cutItem deletes an item, one comma and the space that set it off. Comments around it stay.
@@ -191,7 +202,7 @@ func cutItem(text string, items []item, i int) string {
 	}
 	from, to := len(strings.TrimRight(text[:gone.start], whitespace)), gone.value.EndOffset
 	// What follows on the line must not end up in a comment on the line above.
-	if strings.TrimSpace(text[to:lineEnd(text, to)]) != "" && strings.Contains(text[lineStart(text, from):from], "//") {
+	if strings.TrimSpace(text[to:lineEnd(text, to)]) != "" && strings.Contains(gone.lead, "//") {
 		from = gone.start
 	}
 	text = splice(text, from, to, "")

@@ -67,14 +67,14 @@ func (e *editor) readSettings() (s settings, err error) {
 }
 
 // Plan reads every file concerned and writes none. It fails if any of them cannot be changed.
-func (m Machine) Plan(request Request) (*Plan, error) {
+func (u User) Plan(request Request) (*Plan, error) {
 	names := slices.DeleteFunc(slices.Clone(request.Names), func(name string) bool { return name == Git })
-	chosen, err := m.named(names)
+	chosen, err := u.named(names)
 	if err != nil {
 		return nil, err
 	}
 	if len(request.Names) == 0 {
-		chosen = m.installed()
+		chosen = u.installed()
 	}
 	if !request.Remove {
 		if len(request.Names)+len(chosen) == 0 {
@@ -127,6 +127,9 @@ func (p *Plan) addEditor(e *editor, request Request) error {
 		if s.hooks != nil {
 			// The hooks must reach the host that the server does.
 			e.installHooks(s.hooks, request.completedFrom(s.server.args))
+			if problem := e.ignored(s.hooks); problem != nil {
+				p.Notes = append(p.Notes, problem.Message+": "+problem.Hint+".")
+			}
 		}
 	}
 

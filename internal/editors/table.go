@@ -32,25 +32,25 @@ const (
 	IdleTimeout = 7 * 24 * time.Hour
 )
 
-// Machine is where editors are looked for.
-type Machine struct {
+// User is the account whose editors are looked for.
+type User struct {
 	Home, OS string
 	Getenv   func(string) string
 	LookPath func(string) (string, error)
 }
 
-// ThisMachine returns the machine as this process sees it.
-func ThisMachine() (Machine, error) {
+// CurrentUser returns the account as this process sees it.
+func CurrentUser() (User, error) {
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return Machine{}, fault.New(fault.Usage, "no editor's settings can be found without HOME").WithHint("set HOME")
+		return User{}, fault.New(fault.Usage, "no editor's settings can be found without HOME").WithHint("set HOME")
 	}
-	return Machine{Home: home, OS: runtime.GOOS, Getenv: os.Getenv, LookPath: exec.LookPath}, nil
+	return User{Home: home, OS: runtime.GOOS, Getenv: os.Getenv, LookPath: exec.LookPath}, nil
 }
 
 // folder returns the folder that a variable names, or else the usual one within the home folder.
-func (m Machine) folder(variable, usual string) string {
-	return cmp.Or(m.Getenv(variable), filepath.Join(m.Home, usual))
+func (u User) folder(variable, usual string) string {
+	return cmp.Or(u.Getenv(variable), filepath.Join(u.Home, usual))
 }
 
 // editor says where one editor keeps its settings, and in what shape.
@@ -72,6 +72,8 @@ type editor struct {
 	hooks     []hook
 	// flatHooks is set if an event lists hooks, and not groups of them.
 	flatHooks bool
+	// plainJSON is set if the editor ignores a hooksFile with comments or trailing commas.
+	plainJSON bool
 	// timeUnit is that of a hook's timeout.
 	timeUnit time.Duration
 	// pluginKey names the setting in hooksFile that lists the plugins in use.
@@ -83,23 +85,23 @@ type editor struct {
 // hook runs `airdress hook event` on one of an editor's events, for the tools that match.
 type hook struct{ on, event, matcher string }
 
-func (m Machine) editors() []*editor {
-	config := m.folder("XDG_CONFIG_HOME", ".config")
-	claude := m.folder("CLAUDE_CONFIG_DIR", ".claude")
-	cursor := filepath.Join(m.Home, ".cursor")
+func (u User) editors() []*editor {
+	config := u.folder("XDG_CONFIG_HOME", ".config")
+	claude := u.folder("CLAUDE_CONFIG_DIR", ".claude")
+	cursor := filepath.Join(u.Home, ".cursor")
 	vscode := filepath.Join(config, "Code", "User")
-	if m.OS == "darwin" {
-		vscode = filepath.Join(m.Home, "Library", "Application Support", "Code", "User")
+	if u.OS == "darwin" {
+		vscode = filepath.Join(u.Home, "Library", "Application Support", "Code", "User")
 	}
-	codex := m.folder("CODEX_HOME", ".codex")
-	gemini := filepath.Join(m.folder("GEMINI_CLI_HOME", ""), ".gemini")
+	codex := u.folder("CODEX_HOME", ".codex")
+	gemini := filepath.Join(u.folder("GEMINI_CLI_HOME", ""), ".gemini")
 	opencode := filepath.Join(config, "opencode")
 	usualKey := [][]string{{"mcpServers"}}
 
 	return []*editor{{
 		name: "claude-code", folder: claude, programs: []string{"claude"},
-		serverFiles: []string{filepath.Join(m.folder("CLAUDE_CONFIG_DIR", ""), ".claude.json")}, serverKeys: usualKey, serverType: "stdio",
-		hooksFile: filepath.Join(claude, "settings.json"), timeUnit: time.Second, pluginKey: "enabledPlugins",
+		serverFiles: []string{filepath.Join(u.folder("CLAUDE_CONFIG_DIR", ""), ".claude.json")}, serverKeys: usualKey, serverType: "stdio",
+		hooksFile: filepath.Join(claude, "settings.json"), timeUnit: time.Second, plainJSON: true, pluginKey: "enabledPlugins",
 		hooks: []hook{
 			{"SessionStart", eventContext, ""}, {"SessionStart", eventIdle, ""}, {"UserPromptSubmit", eventContext, ""},
 			{"PreToolUse", eventEdit, "Edit|Write|MultiEdit|NotebookEdit"}, {"PostToolUse", eventContext, ""},
@@ -121,7 +123,7 @@ func (m Machine) editors() []*editor {
 	}, {
 		name: "codex", folder: codex, programs: []string{"codex"},
 		serverFiles: []string{filepath.Join(codex, "config.toml")}, serverKeys: [][]string{{"mcp_servers"}},
-		hooksFile: filepath.Join(codex, "hooks.json"), timeUnit: time.Second,
+		hooksFile: filepath.Join(codex, "hooks.json"), timeUnit: time.Second, plainJSON: true,
 		hooks: []hook{
 			{"SessionStart", eventContext, ""}, {"UserPromptSubmit", eventContext, ""},
 			{"PreToolUse", eventEdit, "apply_patch"}, {"PostToolUse", eventContext, ""}, {"Stop", eventStop, ""},
@@ -147,32 +149,32 @@ func (m Machine) editors() []*editor {
 // Names lists the editors that can be set up.
 func Names() []string {
 	var names []string
-	for _, e := range (Machine{Getenv: func(string) string { return "" }}).editors() {
+	for _, e := range (User{Getenv: func(string) string { return "" }}).editors() {
 		names = append(names, e.name)
 	}
 	return names
 }
 
-// installed returns the editors that this machine has.
-func (m Machine) installed() []*editor {
-	return slices.DeleteFunc(m.editors(), func(e *editor) bool {
-		return !slices.ContainsFunc(e.programs, m.canRun) && !exists(e.folder) && !slices.ContainsFunc(e.serverFiles, exists)
+// installed returns the editors that the user has.
+func (u User) installed() []*editor {
+	return slices.DeleteFunc(u.editors(), func(e *editor) bool {
+		return !slices.ContainsFunc(e.programs, u.canRun) && !exists(e.folder) && !slices.ContainsFunc(e.serverFiles, exists)
 	})
 }
 
 // named returns the editors with these names, whether or not they seem installed.
-func (m Machine) named(names []string) ([]*editor, error) {
+func (u User) named(names []string) ([]*editor, error) {
 	for _, name := range names {
 		if !slices.Contains(Names(), name) {
 			return nil, fault.New(fault.Usage, "there is no editor called %q to set up", name).
 				WithHint("name one of %s, or git", strings.Join(Names(), ", "))
 		}
 	}
-	return slices.DeleteFunc(m.editors(), func(e *editor) bool { return !slices.Contains(names, e.name) }), nil
+	return slices.DeleteFunc(u.editors(), func(e *editor) bool { return !slices.Contains(names, e.name) }), nil
 }
 
-func (m Machine) canRun(program string) bool {
-	_, err := m.LookPath(program)
+func (u User) canRun(program string) bool {
+	_, err := u.LookPath(program)
 	return err == nil
 }
 

@@ -39,7 +39,7 @@ func setupRequest(r *shell.Run) (request editors.Request, err error) {
 }
 
 func setup(r *shell.Run) error {
-	machine, err := editors.ThisMachine()
+	user, err := editors.CurrentUser()
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func setup(r *shell.Run) error {
 	if err != nil {
 		return err
 	}
-	plan, err := machine.Plan(request)
+	plan, err := user.Plan(request)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func setup(r *shell.Run) error {
 		return err
 	}
 	// A running editor may have rewritten its settings while the question was open.
-	if plan, err = machine.Plan(request); err != nil {
+	if plan, err = user.Plan(request); err != nil {
 		return err
 	}
 	if err := plan.Apply(); err != nil {
