@@ -118,6 +118,9 @@ func (e *editor) removeHooks(d *document, t Target) {
 
 // ignored returns a problem if the editor will not read the hooks' file, although setup can.
 func (e *editor) ignored(d *document) *fault.Error {
+	if e.unmarked && d.Marked() {
+		return fault.New(fault.Invalid, "%s ignores %s, which starts with a byte-order mark", e.name, d.Path).WithHint("save that file as UTF-8 without one")
+	}
 	if !e.plainJSON || json.Valid([]byte(d.Text)) {
 		return nil
 	}

@@ -18,6 +18,7 @@ func TestInspect(t *testing.T) {
 		{"cursor", ".cursor/hooks.json", "hook stop", "--version", PartHooks, "no stop hook", "airdress setup cursor"},
 		{"codex", ".codex/config.toml", "args", "enabled = false\nargs", PartServer, "enabled is false", "config.toml"},
 		{"codex", ".codex/config.toml", "[", "features.hooks = false\n[", PartHooks, "features.hooks is false", "config.toml"},
+		{"codex", ".codex/hooks.json", "{", "\ufeff{", PartHooks, "byte-order mark", "save"},
 		{"gemini", ".gemini/settings.json", "{", `{"hooksConfig": {"enabled": false},`, PartHooks, "hooksConfig", "settings.json"},
 		{"claude-code", ".claude/settings.json", "{", `{"disableAllHooks": true,`, PartHooks, "disableAllHooks", "settings.json"},
 		{"claude-code", ".claude/settings.json", "{", "{ // mine", PartHooks, "has comments", "delete them"},

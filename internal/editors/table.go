@@ -72,8 +72,9 @@ type editor struct {
 	hooks     []hook
 	// flatHooks is set if an event lists hooks, and not groups of them.
 	flatHooks bool
-	// plainJSON is set if the editor ignores a hooksFile with comments or trailing commas.
-	plainJSON bool
+	// plainJSON is set if the editor ignores a hooksFile with comments or trailing commas,
+	// and unmarked if it ignores one with a byte-order mark.
+	plainJSON, unmarked bool
 	// timeUnit is that of a hook's timeout.
 	timeUnit time.Duration
 	// pluginKey names the setting in hooksFile that lists the plugins in use.
@@ -123,7 +124,7 @@ func (u User) editors() []*editor {
 	}, {
 		name: "codex", folder: codex, programs: []string{"codex"},
 		serverFiles: []string{filepath.Join(codex, "config.toml")}, serverKeys: [][]string{{"mcp_servers"}},
-		hooksFile: filepath.Join(codex, "hooks.json"), timeUnit: time.Second, plainJSON: true,
+		hooksFile: filepath.Join(codex, "hooks.json"), timeUnit: time.Second, plainJSON: true, unmarked: true,
 		hooks: []hook{
 			{"SessionStart", eventContext, ""}, {"UserPromptSubmit", eventContext, ""},
 			{"PreToolUse", eventEdit, "apply_patch"}, {"PostToolUse", eventContext, ""}, {"Stop", eventStop, ""},

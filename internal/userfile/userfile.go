@@ -80,6 +80,9 @@ func follow(path string) string {
 // Exists reports whether there was a file to read.
 func (f *File) Exists() bool { return f.info != nil }
 
+// Marked reports whether the file starts with a byte-order mark.
+func (f *File) Marked() bool { return f.marked }
+
 // Changed reports whether Save has anything to do.
 func (f *File) Changed() bool { return f.Text != f.original }
 
