@@ -2,10 +2,11 @@
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
+BENCH := .tools/bench
 
 export CGO_ENABLED := 0
 
-.PHONY: build install test lint up
+.PHONY: build install test lint up bench bench-json bench-wide bench-build
 
 build:
 	go build -trimpath -o bin/ ./cmd/airdress ./cmd/airdress-agent
@@ -19,10 +20,29 @@ test:
 lint: $(GOLANGCI_LINT)
 	go vet ./...
 	$(GOLANGCI_LINT) run
+	go -C bench vet ./...
+	cd bench && ../$(GOLANGCI_LINT) run
 
 # Without a terminal nobody can answer a question, so it answers yes.
 up: build
 	exec bin/airdress-agent up $$(test -t 0 || echo --yes) $(ARGS)
+
+# docs/performance.md describes these. ARGS=-h lists their flags.
+bench bench-json: bench-build $(BENCH)/nats-server $(BENCH)/etcd
+	go test -c -trimpath -o $(BENCH)/e2ee.test ./e2ee
+	exec $(BENCH)/compare $(if $(filter bench-json,$@),-json) $(ARGS)
+
+bench-wide: bench-build
+	exec $(BENCH)/wide $(ARGS)
+
+bench-build: build
+	go -C bench build -trimpath -o ../$(BENCH)/ ./cmd/...
+
+$(BENCH)/nats-server: PEER := github.com/nats-io/nats-server/v2
+$(BENCH)/etcd: PEER := go.etcd.io/etcd/server/v3
+$(BENCH)/nats-server $(BENCH)/etcd: bench/peers/go.mod
+	@echo "building $(@F)" >&2
+	go -C bench/peers build -trimpath -o ../../$@ $(PEER)
 
 $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
