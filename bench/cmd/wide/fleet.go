@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/airdress/airdress/bench/internal/load"
@@ -41,26 +43,29 @@ func fleet(ctx context.Context, s *scene) error {
 	}); err != nil {
 		return err
 	}
-	ledger := load.NewLedger(len(airdresses), bodySize)
-	var posters []load.Write
-	var first rig.Session
-	if err := s.once(fmt.Sprintf("joining %d sessions a device, one by one", sessionsPerDevice), viaSocket, func() (err error) {
-		for _, hosts := range airdresses {
-			if first, err = joinSessions(ctx, hosts, ledger); err != nil {
-				return err
-			}
-			posters = append(posters, first.Poster(topic))
-		}
-		return nil
+	if err := s.once(fmt.Sprintf("joining %d sessions a device, one by one", sessionsPerDevice), viaSocket, func() error {
+		return s.seatAudience(ctx, slices.Concat(airdresses...))
 	}); err != nil {
 		return err
+	}
+	ledger := load.NewLedger(len(airdresses), bodySize)
+	var posters []load.Write
+	var writer rig.Session
+	for _, hosts := range airdresses {
+		if _, err := rig.Dial(ctx, hosts[len(hosts)-1].Socket, "witness", topic, ledger.Arrived); err != nil {
+			return err
+		}
+		if writer, err = rig.Dial(ctx, hosts[0].Socket, "writer", topic, nil); err != nil {
+			return err
+		}
+		posters = append(posters, writer.Poster(topic))
 	}
 	if err := s.noteIdle(ctx); err != nil {
 		return err
 	}
 	var listing stopwatch
 	for range s.repeats {
-		listing.time(func() error { return first.Call(ctx, "bus_sessions", ipc.Paging{}, nil) })
+		listing.time(func() error { return writer.Call(ctx, "bus_sessions", ipc.Paging{}, nil) })
 	}
 	s.noteMedian("bus_sessions", viaSocket, &listing)
 	return s.postAcross(ctx, load.New(ledger, posters...), len(posters))
@@ -78,23 +83,21 @@ func newAirdress(ctx context.Context, world *rig.World, name string, devices []s
 	return hosts, err
 }
 
-// joinSessions returns the first device's first session. The last device's last reports to ledger.
-func joinSessions(ctx context.Context, hosts []*host.Host, ledger *load.Ledger) (first rig.Session, err error) {
-	names := labels("s", len(hosts)*sessionsPerDevice)
-	for i, name := range names {
-		onPush := func([]byte) {}
-		if i == len(names)-1 {
-			onPush = ledger.Arrived
-		}
-		session, err := rig.Dial(ctx, hosts[i/sessionsPerDevice].Socket, name, topic, onPush)
-		if err != nil {
-			return nil, err
-		}
-		if i == 0 {
-			first = session
-		}
+// seatAudience returns once every host has its sessions, in the program audience that lies beside this one.
+func (s *scene) seatAudience(ctx context.Context, hosts []*host.Host) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
 	}
-	return first, nil
+	args := []string{"-topic", topic, "-sessions", fmt.Sprint(sessionsPerDevice)}
+	for _, h := range hosts {
+		args = append(args, h.Socket)
+	}
+	audience, err := s.Start("sessions", rig.Command(ctx, s.Home, filepath.Join(filepath.Dir(self), "audience"), args...))
+	for i := 0; i < len(hosts) && err == nil; i++ {
+		_, err = audience.Event("joined")
+	}
+	return err
 }
 
 // postAcross has one writer in each airdress post: first by turns, then all at once.
@@ -113,7 +116,7 @@ func (s *scene) postAcross(ctx context.Context, writers *load.Load, airdresses i
 	}
 	s.note("posts, one writer in each airdress", viaSocket, "a second", result.PerSecond(), nil)
 	s.note("operator, CPU", "", "µs a post", result.MicrosEach(spent["operator"]), nil)
-	s.note("all hosts and sessions, CPU", "", "µs a post", result.MicrosEach(spent[rig.Client]), nil)
+	s.note("all hosts, CPU", "", "µs a post", result.MicrosEach(spent[rig.Client]), nil)
 	s.notePeaks("so far")
 	return nil
 }
