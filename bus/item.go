@@ -142,6 +142,9 @@ type Entry struct {
 }
 
 // Answer makes p a reply to an item, or an ack of it, in its topic and its thread.
-func (p *Payload) Answer(parent *Item) {
-	p.Topic, p.Parent, p.Root, p.Hops, p.To = parent.Topic, parent.ID, parent.Root, parent.Hops+1, parent.From
+func (p *Payload) Answer(parent *Item, now time.Time) {
+	p.Topic, p.Parent, p.Root, p.To = parent.Topic, parent.ID, parent.Root, parent.From
+	if now.Sub(parent.SentAt) < ChainPause {
+		p.Hops = NextHop(parent.Hops)
+	}
 }

@@ -100,9 +100,10 @@ func (p Payload) Meaning(act *protocol.Act) []byte {
 	if act != nil {
 		said.Act = protocol.Act{Verb: act.Verb, TTL: act.TTL, Policy: act.Policy, Through: act.Through}
 	}
-	if p.Kind == KindState {
+	switch p.Kind {
+	case KindState:
 		said.Act.Expect = act.Expect
-	} else if p.Kind == KindHandoff {
+	case KindHandoff:
 		said.Payload.Place = Place{}
 	}
 	return protocol.Encode(said)
@@ -110,7 +111,7 @@ func (p Payload) Meaning(act *protocol.Act) []byte {
 
 // Check holds a payload to the limits, for its writer and for every reader alike.
 func (p *Payload) Check() error {
-	if !isSession(p.From) || p.To != (Address{}) && !isSession(p.To.Name) || p.Hops < 0 {
+	if !isSession(p.From) || p.To != (Address{}) && !isSession(p.To.Name) || p.Hops < 0 || p.Hops > MaxHops+1 {
 		return fault.New(fault.Invalid, "a session's name is malformed")
 	}
 	if err := protocol.CheckLabel("the session's label", p.Label); err != nil {

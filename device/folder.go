@@ -20,6 +20,7 @@ import (
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/secret"
 	"github.com/airdress/airdress/internal/vault"
+	"github.com/airdress/airdress/ipc"
 )
 
 // Folder is a state folder, and what its devices run with.
@@ -88,6 +89,8 @@ type Opening struct {
 	Resident  bool
 	// Phone says that the vault is a phone's. Otherwise it must be an agent's.
 	Phone bool
+	// Host is what a host says of itself.
+	Host ipc.Welcome
 }
 
 // Open opens the locked vault. After a failure the caller still holds the lock.

@@ -264,8 +264,10 @@ type ListClaims struct {
 
 // Claims is a page of live claims.
 type Claims struct {
-	Claims     []bus.Claim `json:"claims"`
-	NextCursor string      `json:"next_cursor,omitempty"`
+	Claims []bus.Claim `json:"claims"`
+	// Unconfirmed says why bus_check could not ask the operator. The claims are then as last heard.
+	Unconfirmed string `json:"unconfirmed,omitempty"`
+	NextCursor  string `json:"next_cursor,omitempty"`
 	Mail
 }
 

@@ -16,6 +16,9 @@ var ErrNoHost = fault.New(fault.Unreachable, "the device's host is not running")
 
 // Client is a connection to a host. It is safe for concurrent use, and its calls are pipelined.
 type Client struct {
+	// Host is the answer to hello.
+	Host Welcome
+
 	wire    *wire
 	gone    chan struct{}
 	running sync.WaitGroup
@@ -27,6 +30,30 @@ type Client struct {
 
 // Dial connects and says hello. onPush, if not nil, gets the notifications in order.
 func Dial(ctx context.Context, path string, hello Hello, onPush func(method string, params json.RawMessage)) (*Client, error) {
+	c, err := connect(ctx, path, onPush)
+	if err != nil {
+		return nil, err
+	}
+	hello.Version = Version
+	if c.Host, err = Call(ctx, c, MethodHello, hello); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Retire asks the host at path to make way for a successor.
+func Retire(ctx context.Context, path string, successor Welcome) error {
+	c, err := connect(ctx, path, nil)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	_, err = Call(ctx, c, HostRetire, successor)
+	return err
+}
+
+func connect(ctx context.Context, path string, onPush func(string, json.RawMessage)) (*Client, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
 	if err != nil {
 		return nil, ErrNoHost
@@ -37,11 +64,6 @@ func Dial(ctx context.Context, path string, hello Hello, onPush func(method stri
 	c := &Client{wire: newWire(conn), gone: make(chan struct{}), waiting: map[string]chan *message[json.RawMessage]{}}
 	c.running.Go(c.wire.flush)
 	c.running.Go(func() { c.read(onPush) })
-	hello.Version = Version
-	if _, err := Call(ctx, c, MethodHello, hello); err != nil {
-		c.Close()
-		return nil, err
-	}
 	return c, nil
 }
 

@@ -5,6 +5,8 @@ package ipc
 import (
 	"time"
 
+	"golang.org/x/mod/semver"
+
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/chat/transcript"
 	"github.com/airdress/airdress/internal/protocol"
@@ -35,6 +37,11 @@ const (
 	ChatConversations Method[None, Conversations] = "chat_conversations"
 	ChatRead          Method[ReadChat, Messages]  = "chat_read"
 	ChatSend          Method[Send, Sent]          = "chat_send"
+
+	// SessionNotices returns the unread mail that no hook has shown yet.
+	SessionNotices Method[Notices, Noticed] = "session_notices"
+	// HostRetire asks the host to make way for the one described. It needs no hello, so it works across versions.
+	HostRetire Method[Welcome, None] = "host_retire"
 
 	DeviceStatus Method[None, Status]        = "device_status"
 	DeviceJoin   Method[Join, Joining]       = "device_join"
@@ -100,9 +107,40 @@ type Mail struct {
 // SetMail fills in the Mail of any result.
 func (m *Mail) SetMail(mail Mail) { *m = mail }
 
-// Welcome answers Hello.
+// Welcome answers Hello, and describes a host.
 type Welcome struct {
-	Version int `json:"version"`
+	Version int    `json:"version"`
+	Release string `json:"release"`
+	// Spawned means that an editor started it, and no person or service manager.
+	Spawned bool `json:"spawned"`
+}
+
+// Replaces reports whether a running host makes way for this one.
+func (w Welcome) Replaces(running Welcome) bool {
+	return running.Spawned && (!w.Spawned || semver.IsValid(running.Release) && semver.Compare(w.Release, running.Release) > 0)
+}
+
+// Notices selects mail for a hook.
+type Notices struct {
+	// Waking leaves out what does not concern the session, and what is braked.
+	Waking bool `json:"waking,omitempty"`
+	// Again includes what was shown before.
+	Again bool `json:"again,omitempty"`
+	// WaitSeconds waits for some, while an editor has the session's name.
+	WaitSeconds float64 `json:"wait_seconds,omitempty"`
+}
+
+// Wait returns how long the call may wait.
+func (n Notices) Wait() time.Duration { return Duration(n.WaitSeconds) }
+
+// Noticed is mail for a hook to show.
+type Noticed struct {
+	Items    []bus.Item           `json:"items,omitempty"`
+	Messages []transcript.Message `json:"messages,omitempty"`
+	Lost     []Holding            `json:"lost,omitempty"`
+	// Replaced means that a later call waits in this one's place.
+	Replaced bool `json:"replaced,omitempty"`
+	Mail
 }
 
 // Status is a device's standing.

@@ -50,7 +50,7 @@ func TestAPushMarksNothingAsRead(t *testing.T) {
 	NextPush[bus.Item](t, web, ipc.PushItem)
 	web.Close()
 
-	unread := func(s *Session) []string { return Contents(Must(Call(s, ipc.BusRead, nil))(t)) }
+	unread := func(s *Session) []string { return Contents(Must(Call(s, ipc.BusRead, nil))(t).Page) }
 	web = laptop.Editor("web", "plans")
 	Same(t, unread(web), "Thursday")
 	Same(t, unread(web))

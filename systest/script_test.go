@@ -47,7 +47,7 @@ func TestScripts(t *testing.T) {
 			homes, err := os.MkdirTemp("", "homes")
 			env.Defer(func() { _ = os.RemoveAll(homes) })
 			env.Vars = append(env.Vars, testkeyring.NoService()...)
-			env.Vars = append(env.Vars, "HOMES="+homes, "HOME="+filepath.Join(homes, "owner"), "AIRDRESS_KEYSTORE=file", "GORACE=atexit_sleep_ms=0")
+			env.Vars = append(env.Vars, "HOMES="+homes, "HOME="+filepath.Join(homes, "owner"), "AIRDRESS_KEYSTORE=file", "AIRDRESS_MCP_NO_HOST_SPAWN=1", "GORACE=atexit_sleep_ms=0")
 			env.Values[scriptKey{}] = &script{t: env.T().(testing.TB), processes: map[string]*process{}}
 			return err
 		},

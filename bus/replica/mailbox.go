@@ -17,11 +17,23 @@ type Inbox struct {
 	Topics []string
 	// Only, if set, leaves out every item of another topic, even one that concerns the session.
 	Only string
+	Part Part
 }
+
+// Part is a part of an inbox.
+type Part int
+
+// The parts.
+const (
+	Whole Part = iota
+	// Letters is the items that concern the session, and Rest the others of its topics.
+	Letters
+	Rest
+)
 
 func (in Inbox) topics(m *mailbox) []string {
 	switch {
-	case in.Only != "" && m.places[in.Only] == nil:
+	case in.Part == Letters, in.Only != "" && m.places[in.Only] == nil:
 		return nil
 	case in.Only != "":
 		return []string{in.Only}
@@ -31,7 +43,7 @@ func (in Inbox) topics(m *mailbox) []string {
 	return in.Topics
 }
 
-func (in Inbox) holds(l letter) bool { return in.Only == "" || in.Only == l.Topic }
+func (in Inbox) holds(l letter) bool { return in.Part != Rest && (in.Only == "" || in.Only == l.Topic) }
 
 // withMailbox lets use change a session's mailbox, and stores it with whatever use put in the batch.
 func (r *Replica) withMailbox(session string, use func(*mailbox, *vault.Batch) error) error {
@@ -78,22 +90,20 @@ func (r *Replica) Shelve(session string) error {
 	return r.withMailbox(session, func(*mailbox, *vault.Batch) error { return nil })
 }
 
-// Unread counts an inbox's items, and how many of them concern the session. With watch set
-// and nothing unread, it also returns a channel that is closed when that may have changed.
-func (r *Replica) Unread(in Inbox, watch bool) (all, concerning int, changed <-chan struct{}, err error) {
+// Unread counts an inbox's items. With watch set, it also returns a channel that is closed when more may have come.
+func (r *Replica) Unread(in Inbox, watch bool) (all int, changed <-chan struct{}, err error) {
 	o := &r.office
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	m, err := o.open(in.Session, true)
 	if err != nil {
-		return 0, 0, nil, err
+		return 0, nil, err
 	}
-	for i := 0; i < len(m.letters) && concerning < MaxUnread; i++ {
+	for i := 0; i < len(m.letters) && all < MaxUnread; i++ {
 		if in.holds(m.letters[i]) {
-			concerning++
+			all++
 		}
 	}
-	all = concerning
 	for _, topic := range in.topics(m) {
 		p := m.places[topic]
 		if p == nil {
@@ -109,7 +119,7 @@ func (r *Replica) Unread(in Inbox, watch bool) (all, concerning int, changed <-c
 				return true
 			})
 			if err != nil {
-				return 0, 0, nil, err
+				return 0, nil, err
 			}
 		}
 		all += p.unread
@@ -117,7 +127,7 @@ func (r *Replica) Unread(in Inbox, watch bool) (all, concerning int, changed <-c
 	if watch && m.arrived == nil {
 		m.arrived = make(chan struct{})
 	}
-	return min(all, MaxUnread), concerning, m.arrived, nil
+	return min(all, MaxUnread), m.arrived, nil
 }
 
 // TakeUnread returns a page of an inbox, those that concern the session before the rest, and counts just that page as read.
@@ -199,7 +209,7 @@ func (r *Replica) PeekUnread(in Inbox, after map[string]uint64) (bus.Page, error
 		return *page, err
 	}
 	for _, l := range m.letters {
-		if err == nil && !page.More && l.Seq > after[l.Topic] {
+		if err == nil && !page.More && in.holds(l) && l.Seq > after[l.Topic] {
 			err = r.at(in.Session, l.Topic, l.Seq, add)
 		}
 	}

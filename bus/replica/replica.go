@@ -87,6 +87,11 @@ func (r *Replica) Apply(b *vault.Batch, log protocol.LogID, entries []*member.En
 	deliver := r.office.sort(b, name, entries[0].Seq, entries[len(entries)-1].Seq, items, refused)
 	return func() {
 		deliver()
+		for i := range items {
+			if alert, due := bus.BrakeAlert(&items[i]); due {
+				r.member.Raise(alert)
+			}
+		}
 		if len(items) > 0 && r.onItems != nil {
 			r.onItems(items)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
 )
 
 // Message is a verified, decrypted message.
@@ -21,7 +22,12 @@ type Message struct {
 	Text        string      `json:"text"`
 	At          time.Time   `json:"at"`
 	ReplyTo     protocol.ID `json:"reply_to,omitzero"`
+	// Hops is set in a push. It counts the agents' messages since the owner's last.
+	Hops int `json:"hops,omitempty"`
 }
+
+// FromOwner reports whether a phone sent the message.
+func (m *Message) FromOwner() bool { return m.FromRole == string(roster.Phone) }
 
 // Refusal reports a record that failed verification, without any of its content.
 type Refusal struct {

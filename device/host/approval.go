@@ -68,8 +68,7 @@ func (h *Host) Join(ctx context.Context, join ipc.Join) (ipc.Joining, error) {
 	case roster.Approved:
 		return ipc.Joining{}, nil
 	case roster.NotApproved:
-		// It outlasts the wait a little, so that the wait's end is a withdrawal.
-		code, err := d.AskForApproval(ctx, protocol.CleanLabel(join.Label), protocol.CleanLabel(join.Harness), wait+time.Minute)
+		code, err := h.askToJoin(ctx, protocol.CleanLabel(join.Label), protocol.CleanLabel(join.Harness), wait)
 		return ipc.Joining{Code: code, Kind: roster.Join}, err
 	case roster.RenewalDue, roster.Expired:
 		code, err := h.askForRenewal(ctx, true)
@@ -77,6 +76,24 @@ func (h *Host) Join(ctx context.Context, join ipc.Join) (ipc.Joining, error) {
 	default:
 		return ipc.Joining{}, standing.Err()
 	}
+}
+
+// askToJoin returns the code of the same join if that is open, and will be for most of the wait. Otherwise it files one.
+func (h *Host) askToJoin(ctx context.Context, label, harness string, wait time.Duration) (protocol.Code, error) {
+	h.asking.Lock()
+	defer h.asking.Unlock()
+	d := h.device
+	earlier, err := d.Requests(ctx, protocol.Selection{Device: d.ID()})
+	if err != nil {
+		return protocol.Code{}, err
+	}
+	for _, q := range earlier {
+		if q.State == protocol.Open && q.Card.Label == label && q.Card.Harness == harness && q.Expires.Sub(d.Now()) > wait/2 {
+			return q.Code, nil
+		}
+	}
+	// It outlasts the wait a little, so that the wait's end is a withdrawal.
+	return d.AskForApproval(ctx, label, harness, wait+time.Minute)
 }
 
 // askForRenewal returns the code of the open renewal, which it files if there is

@@ -9,6 +9,7 @@ import (
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/paging"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
@@ -145,7 +146,15 @@ func (s *session) claims(ctx context.Context, want ipc.ListClaims) (page ipc.Cla
 
 // check returns the claims that overlap some paths. Any editor of the session's name counts as the session.
 func (s *session) check(ctx context.Context, want ipc.Paths) (found ipc.Claims, err error) {
-	if err := s.ready(ctx); err != nil {
+	// An edit or a commit must not hang on an operator that is away.
+	glancing, cancel := context.WithTimeout(ctx, min(glance, s.timeout))
+	defer cancel()
+	if _, err = s.host.device.TrySync(glancing); err == nil {
+		err = s.host.bus.Sync(ctx)
+	}
+	if fault.Is(err, fault.Unreachable) && s.host.hasBusKeys() {
+		found.Unconfirmed = fault.From(err).Message
+	} else if err != nil {
 		return found, err
 	}
 	found.Claims, err = s.host.bus.Covering(s.writer(protocol.ID{}), parsePlace(want))

@@ -10,6 +10,7 @@ import (
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/device"
+	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
 )
 
@@ -18,6 +19,7 @@ type Host struct {
 	// Socket is the path that it listens on.
 	Socket string
 
+	self   ipc.Welcome
 	device *device.Device
 	bus    *replica.Replica
 	chat   *chat.Chat
@@ -26,13 +28,18 @@ type Host struct {
 	life    context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	retired context.Context
+	makeWay context.CancelFunc
 	// asking is held while the device files a request for its own approval.
 	asking sync.Mutex
 
-	mu       sync.Mutex // guards the fields below, and those that session and role name
-	sessions map[*session]struct{}
-	roles    map[string]*role
-	keepers  map[ipc.ClaimName]*keeper
+	mu        sync.Mutex // guards the fields below, and those that session and role name
+	sessions  map[*session]struct{}
+	roles     map[string]*role
+	keepers   map[ipc.ClaimName]*keeper
+	attention map[string]*attention
+	// chatter holds the last message of each conversation.
+	chatter map[protocol.LogID]link
 }
 
 // Start opens a locked vault, connects and listens. It takes the lock over, also when it fails.
@@ -43,7 +50,12 @@ func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, e
 		lock.Release()
 		return nil, err
 	}
-	h := &Host{device: d, sessions: map[*session]struct{}{}, roles: map[string]*role{}, keepers: map[ipc.ClaimName]*keeper{}}
+	h := &Host{
+		self: how.Host, device: d, sessions: map[*session]struct{}{}, roles: map[string]*role{}, keepers: map[ipc.ClaimName]*keeper{},
+		attention: map[string]*attention{}, chatter: map[protocol.LogID]link{},
+	}
+	h.self.Version = ipc.Version
+	h.retired, h.makeWay = context.WithCancel(context.Background())
 	h.life, h.stop = context.WithCancel(context.Background())
 	h.chat = chat.Attach(d.Member, h.pushMessages)
 	if h.bus, err = replica.Attach(d.Member, h.hear); err == nil {
@@ -68,6 +80,7 @@ func (h *Host) hasBusKeys() bool { return !h.device.BusKeys().Naming.IsZero() }
 // hear gets a topic's new items.
 func (h *Host) hear(items []bus.Item) {
 	h.watchClaims(items)
+	h.watchChains(items)
 	h.pushItems(items)
 }
 

@@ -111,6 +111,11 @@ func (s *session) lose(held ipc.Holding) {
 	s.lost = append(s.lost[max(0, len(s.lost)+1-most):], held)
 	s.notify(ipc.PushLost, held)
 	s.nudge()
+	a := s.host.attentionOf(s.name())
+	if !slices.Contains(a.lost, held) {
+		a.lost = append(a.lost[max(0, len(a.lost)+1-most):], held)
+	}
+	s.host.nudgeWaiter(s.name())
 }
 
 // whileLeased repeats a write until it lands, is refused as stale, or the lease is over. It reports whether it landed.

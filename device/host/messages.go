@@ -40,6 +40,7 @@ func (s *session) publish(ctx context.Context, once ipc.Once, p bus.Payload) (ip
 	if err != nil {
 		return ipc.Posted{}, err
 	}
+	s.chain(&p)
 	written, err := s.host.bus.Post(ctx, w, p)
 	return ipc.Posted{ID: written.ID, Seq: written.Seq, Topic: p.Topic}, err
 }
@@ -53,7 +54,7 @@ func (s *session) answer(ctx context.Context, once ipc.Once, id protocol.ID, p b
 	if err != nil {
 		return ipc.Posted{}, err
 	}
-	if p.Answer(&parent); parent.Topic == bus.Direct && parent.From == s.host.bus.Address(s.name()) {
+	if p.Answer(&parent, s.host.device.OperatorNow().UTC()); parent.Topic == bus.Direct && parent.From == s.host.bus.Address(s.name()) {
 		p.To = parent.To
 	}
 	posted, err := s.publish(ctx, once, p)

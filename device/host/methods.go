@@ -40,6 +40,8 @@ var methods = join(
 	method(ipc.ChatRead, (*session).readChat),
 	method(ipc.ChatSend, (*session).send),
 	onHost(ipc.DeviceStatus, func(h *Host, ctx context.Context, _ ipc.None) (ipc.Status, error) { return h.Status(ctx), nil }),
+	method(ipc.SessionNotices, (*session).notices),
+	onHost(ipc.HostRetire, (*Host).retire),
 	onHost(ipc.DeviceJoin, (*Host).Join),
 	onHost(ipc.DeviceAwait, (*Host).Await),
 	onHost(ipc.DeviceLeave, (*Host).Leave),
@@ -85,7 +87,7 @@ func (s *session) whoami(ctx context.Context, _ ipc.None) (ipc.Self, error) {
 		Delivery: "messages wait until bus_read or chat_read is called",
 	}
 	if s.hello.PushBus || s.hello.PushChat {
-		self.Delivery = "messages are pushed if the editor has channels on, and stay unread until bus_read or chat_read is called"
+		self.Delivery = "messages come by channel pushes or hooks, where the editor has those, or by bus_wait; they stay unread until bus_read or chat_read is called"
 	}
 	trouble := self.Off.Require(protocol.AgentDevices)
 	if trouble == nil {

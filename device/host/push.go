@@ -20,6 +20,16 @@ func newPushes(earlier map[string]uint64) pushes {
 	return p
 }
 
+func (p pushes) conversations() chat.Cursors {
+	cursors := chat.Cursors{}
+	for log, seq := range p {
+		if id, err := transcript.ParseID(log); err == nil {
+			cursors[id] = seq
+		}
+	}
+	return cursors
+}
+
 // notification is encoded at most once, however many sessions get it.
 type notification struct {
 	method  string
@@ -87,6 +97,7 @@ func (h *Host) pushItems(items []bus.Item) {
 func (h *Host) pushMessages(messages []transcript.Message) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.brakeChat(messages)
 	for i := range messages {
 		n := messageNotification(&messages[i])
 		for s := range h.sessions {
@@ -117,13 +128,7 @@ func (s *session) resumeChat() {
 	if !s.hello.PushChat || s.hello.Pushed == nil {
 		return
 	}
-	from := chat.Cursors{}
-	for log, seq := range s.pushes {
-		if id, err := transcript.ParseID(log); err == nil {
-			from[id] = seq
-		}
-	}
-	page, err := s.host.chat.PeekUnread(s.name(), from)
+	page, err := s.host.chat.PeekUnread(s.name(), s.pushes.conversations())
 	if err != nil {
 		s.host.device.Log().Warn("reading missed messages failed", "error", err)
 	}

@@ -78,8 +78,9 @@ func (s *session) wait(ctx context.Context, want ipc.Wait) (items ipc.Items, err
 	timeout, nudged := time.After(want.Wait()), s.nudges()
 	starting, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	in, room := replica.Inbox{Session: s.name()}, (*paging.Page)(nil)
-	if in.Only, room, err = s.beginRead(starting, want.Topic, want.Limit); err == nil && in.Only != "" && in.Only != bus.Direct {
+	only, room, err := s.beginRead(starting, want.Topic, want.Limit)
+	in := replica.Inbox{Session: s.name(), Only: only}
+	if err == nil && only != "" && only != bus.Direct {
 		err = s.follow(starting, in.Only)
 	}
 	if err == nil {
@@ -95,7 +96,7 @@ func (s *session) wait(ctx context.Context, want ipc.Wait) (items ipc.Items, err
 	for items.Items = []bus.Item{}; err == nil; {
 		var unread int
 		var changed <-chan struct{}
-		if unread, _, changed, err = s.host.bus.Unread(in, true); unread > 0 && ctx.Err() == nil {
+		if unread, changed, err = s.host.bus.Unread(in, true); unread > 0 && ctx.Err() == nil {
 			if items.Page, err = s.host.bus.TakeUnread(in, room); len(items.Items)+len(items.Unverified) > 0 {
 				break
 			}

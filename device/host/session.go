@@ -91,7 +91,7 @@ func (s *session) sayHello(params json.RawMessage) (any, error) {
 	if err == nil && !s.greet(hello) {
 		err = fault.New(fault.Invalid, "hello must be a connection's first call, and its only hello")
 	}
-	return ipc.Welcome{Version: ipc.Version}, err
+	return s.host.self, err
 }
 
 // Call implements ipc.Handler.
@@ -115,6 +115,7 @@ func (s *session) Close() {
 	h.mu.Lock()
 	delete(h.sessions, s)
 	present := s.present
+	h.nudgeWaiter(s.name())
 	h.mu.Unlock()
 	if present {
 		// The claims go first, so that whoever sees the session gone finds them free.
@@ -149,10 +150,12 @@ func (s *session) mail() (mail ipc.Mail) {
 	h := s.host
 	h.mu.Lock()
 	topics := s.topics
-	mail.LostClaims, s.lost = s.lost, nil
+	if mail.LostClaims, s.lost = s.lost, nil; mail.LostClaims != nil {
+		h.attentionOf(s.name()).lost = nil
+	}
 	h.mu.Unlock()
 	if h.hasBusKeys() {
-		mail.Unread, _, _, _ = h.bus.Unread(replica.Inbox{Session: s.name(), Topics: topics}, false)
+		mail.Unread, _, _ = h.bus.Unread(replica.Inbox{Session: s.name(), Topics: topics}, false)
 	}
 	if s.hello.PushChat {
 		mail.UnreadChat, _ = h.chat.Unread(s.name())

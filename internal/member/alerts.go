@@ -7,7 +7,7 @@ import (
 	"github.com/airdress/airdress/internal/vault"
 )
 
-// Alert tells the owner of something that failed verification.
+// Alert tells the owner of something that failed verification, or needs a look.
 type Alert struct {
 	At      protocol.Time `cbor:"1,keyasint"`
 	Message string        `cbor:"2,keyasint"`
@@ -22,12 +22,27 @@ func (m *Member) Alerts() []Alert {
 	return slices.Clone(m.alerts)
 }
 
+// Raise adds an alert.
+func (m *Member) Raise(message string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.raise(message)
+}
+
+// raise needs m.mu.
+func (m *Member) raise(message string) {
+	b := m.config.Vault.Batch()
+	m.alert(b, message)
+	_ = m.save(b) // a failure stops the member
+}
+
 // alert needs m.mu. It says each thing once.
 func (m *Member) alert(b *vault.Batch, message string) {
 	if slices.ContainsFunc(m.alerts, func(a Alert) bool { return a.Message == message }) {
 		return
 	}
-	m.config.Log.Warn("security alert", "what", message)
+	m.config.Log.Warn("alert", "what", message)
 	m.alerts = append(m.alerts[max(0, len(m.alerts)+1-maxAlerts):], Alert{At: m.Now(), Message: message})
 	b.Put(vault.Alerts.Key(nil), m.alerts)
+	m.announce()
 }

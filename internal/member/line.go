@@ -72,9 +72,7 @@ func (m *Member) setLine(l *line, err error) {
 	defer m.mu.Unlock()
 	m.line, m.lineErr, m.everConnected = l, err, m.everConnected || l != nil
 	if fault.Is(err, fault.OperatorDishonest) {
-		b := m.config.Vault.Batch()
-		m.alert(b, err.Error())
-		_ = m.save(b) // a failure stops the member
+		m.raise(err.Error())
 	}
 	m.announce()
 }

@@ -248,7 +248,7 @@ func TestAnOperatorThatTampersIsCaught(t *testing.T) {
 			p := reader.Probe()
 			p.Start()
 			p.Alerted(c.alert)
-			Same(t, Contents(Must(p.Bus.Read("plans", 0, paging.Full()))(t)), c.shown...)
+			Same(t, Contents(Must(p.Bus.Read("probe", "plans", 0, paging.Full()))(t)), c.shown...)
 		})
 	}
 }

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -20,9 +21,11 @@ func Abbreviates(text string, id fmt.Stringer) bool {
 
 // IsOneLine reports whether text is UTF-8 with nothing in it that steers a display.
 func IsOneLine(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool {
-		return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-	})
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, steers)
+}
+
+func steers(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // CheckLabel accepts one short line.
@@ -58,4 +61,20 @@ func ParseSwitch(text string) (on, known bool) {
 		return false, true
 	}
 	return false, false
+}
+
+// Printable makes others' text safe for a terminal. Control characters, which start
+// every escape sequence, and characters that reorder or break lines are spelled
+// out as in Go source. Newlines and tabs stay, and invalid UTF-8 becomes U+FFFD.
+func Printable(text string) string {
+	var plain strings.Builder
+	plain.Grow(len(text))
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		if r != '\n' && r != '\t' && steers(r) {
+			plain.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			plain.WriteRune(r)
+		}
+	}
+	return plain.String()
 }

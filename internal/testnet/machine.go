@@ -114,7 +114,7 @@ func (m *Machine) Editor(name string, topics ...string) *Session {
 func (m *Machine) Session(hello ipc.Hello, timeout time.Duration) *Session {
 	s := &Session{net: m.Net, Pushes: make(chan Push, 1<<12)}
 	s.Client = tools.NewClient(tools.Config{
-		StateDir: m.Folder.Dir, SignIns: m.Folder.SignIns, Hello: hello, Timeout: timeout, Dir: m.Home, Log: m.Net.Log(hello.SessionName),
+		StateDir: m.Folder.Dir, SignIns: m.Folder.SignIns, Hello: hello, Timeout: timeout, Dir: m.Home, NoSpawn: true, Log: m.Net.Log(hello.SessionName),
 		OnPush: func(method string, params json.RawMessage) {
 			select {
 			case s.Pushes <- Push{method, params}:

@@ -88,7 +88,7 @@ func (p *Probe) Close() {
 func (p *Probe) Topic(name string) bus.Page {
 	p.net.T.Helper()
 	Check(p.net.T, p.Bus.Sync(p.net.Ctx()))
-	return Must(p.Bus.Read(name, 0, paging.Unlimited()))(p.net.T)
+	return Must(p.Bus.Read("probe", name, 0, paging.Unlimited()))(p.net.T)
 }
 
 // Transcript catches up, and returns all of a conversation.
@@ -99,8 +99,8 @@ func (p *Probe) Transcript(conversation protocol.LogID) transcript.Page {
 }
 
 // Post posts to a topic as the session "probe".
-func (p *Probe) Post(topic, content string) (member.Receipt, error) {
-	return p.Bus.Post(p.net.Ctx(), protocol.ID{}, bus.Payload{Kind: bus.KindMessage, Topic: topic, From: "probe", Label: "probe", Content: content})
+func (p *Probe) Post(topic, content string) (replica.Written, error) {
+	return p.Bus.Post(p.net.Ctx(), replica.Writer{Name: "probe", Label: "probe"}, bus.Payload{Kind: bus.KindMessage, Topic: topic, Content: content})
 }
 
 // Alerted ends the test unless the device comes to hold an alert with these words.

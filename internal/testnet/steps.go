@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/chat/transcript"
 	"github.com/airdress/airdress/internal/link"
@@ -52,6 +53,13 @@ func (n *Net) Unassign(conversation protocol.LogID, label string) {
 	Must(n.Phone.Unassign(n.Ctx(), Must(n.Phone.FindConversation(conversation.String()))(n.T), label))(n.T)
 }
 
+// SetPolicy changes a topic's rules on the phone.
+func (n *Net) SetPolicy(topic string, change protocol.PolicyChange) {
+	n.T.Helper()
+	Check(n.T, n.Phone.Bus.Sync(n.Ctx()))
+	Check(n.T, n.Phone.Bus.SetPolicy(n.Ctx(), replica.Writer{Name: "owner", Label: "phone"}, topic, change, protocol.Code{}))
+}
+
 // SignIn connects with the machine's token alone.
 func (m *Machine) SignIn() *link.SignIn {
 	m.Net.T.Helper()
@@ -73,19 +81,21 @@ func (s *Session) Send(conversation protocol.LogID, text string) (ipc.Sent, erro
 // History returns the contents of a topic's first page.
 func (s *Session) History(topic string) []string {
 	s.net.T.Helper()
-	return Contents(Must(Call(s, ipc.BusRead, Args{"topic": topic, "limit": paging.MaxLimit}))(s.net.T))
+	return Contents(Must(Call(s, ipc.BusRead, Args{"topic": topic, "limit": paging.MaxLimit}))(s.net.T).Page)
 }
 
 // Transcript returns the texts of a conversation's first page.
 func (s *Session) Transcript(conversation protocol.LogID) []string {
 	s.net.T.Helper()
-	return Texts(Must(Call(s, ipc.ChatRead, Args{"conversation_id": conversation}))(s.net.T))
+	return Texts(Must(Call(s, ipc.ChatRead, Args{"conversation_id": conversation}))(s.net.T).Page)
 }
 
-// Contents returns what a page's items say.
+// Contents returns what a page's messages say.
 func Contents(page bus.Page) (contents []string) {
 	for _, item := range page.Items {
-		contents = append(contents, item.Content)
+		if item.Kind == bus.KindMessage {
+			contents = append(contents, item.Content)
+		}
 	}
 	return contents
 }

@@ -30,7 +30,10 @@ type Config struct {
 	// Dir is where relative paths start. LiteralPaths means that none is a glob.
 	Dir          string
 	LiteralPaths bool
-	ReadOnly     bool
+	// NoSpawn keeps the client from starting a host. Release is this binary's, and Harness the editor's name.
+	NoSpawn          bool
+	Release, Harness string
+	ReadOnly         bool
 	// OnPush gets the host's notifications, in order.
 	OnPush func(method string, params json.RawMessage)
 	// OnConnect is called for each host that is reached. It must not block.
@@ -96,6 +99,27 @@ func (c *Client) line(name string) (*line, profile.Profile, error) {
 	return c.lines[name], p, nil
 }
 
+// HasDevice reports whether this machine has a device in the airdress.
+func (c *Client) HasDevice() bool {
+	l, _, _ := c.line("")
+	return l != nil
+}
+
+// Host connects, and returns what the host says of itself.
+func (c *Client) Host(ctx context.Context) (ipc.Welcome, error) {
+	l, _, err := c.line("")
+	if l == nil {
+		return ipc.Welcome{}, cmp.Or(err, error(errNeedsDevice))
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
+	defer cancel()
+	conn, err := l.connect(ctx)
+	if err != nil {
+		return ipc.Welcome{}, err
+	}
+	return conn.Host, nil
+}
+
 // Call runs a tool. While the host is away it waits, and a write is repeated under the same id.
 func (c *Client) Call(ctx context.Context, tool *Tool, arguments Arguments) (json.RawMessage, error) {
 	l, p, err := c.line(arguments.Text(paramAirdress))
@@ -109,6 +133,9 @@ func (c *Client) Call(ctx context.Context, tool *Tool, arguments Arguments) (jso
 	arguments = Arguments{}
 	maps.Copy(arguments, given)
 	delete(arguments, paramAirdress)
+	if tool.Name == DeviceJoin {
+		return c.joinDevice(ctx, p)
+	}
 	if l == nil {
 		return c.withoutDevice(ctx, p, tool, arguments)
 	}
@@ -171,11 +198,15 @@ func (c *Client) Stay(ctx context.Context) {
 				c.config.Log.Debug("there is no device yet", "error", err)
 				return ipc.ErrNoHost
 			}
-			conn, err = l.dial(ctx)
-			return err
+			// A host that will not start is reported by the next tool call. Until then only a change is worth another try.
+			if conn, err = l.reach(ctx); err != nil {
+				c.config.Log.Debug("cannot connect to the host", "error", err)
+				return ipc.ErrNoHost
+			}
+			return nil
 		})
 		if err != nil {
-			c.config.Log.Debug("cannot connect to the host", "error", err)
+			c.config.Log.Debug("cannot watch for a host", "error", err)
 			select {
 			case <-time.After(c.config.Timeout):
 			case <-ctx.Done():

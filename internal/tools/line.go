@@ -3,10 +3,13 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/ipc"
 )
@@ -16,7 +19,8 @@ type line struct {
 	config  Config
 	profile profile.Profile
 
-	dialling sync.Mutex // held while conn is replaced
+	dialling sync.Mutex // held while conn is replaced, and guards upgraded
+	upgraded bool
 	conn     atomic.Pointer[ipc.Client]
 
 	mu      sync.Mutex // guards the fields below, which carry the session over to the next host
@@ -47,18 +51,48 @@ func (l *line) current() *ipc.Client {
 // connect returns the connection, and waits for a host if there is none.
 func (l *line) connect(ctx context.Context) (conn *ipc.Client, err error) {
 	err = ipc.Await(ctx, l.config.StateDir, func() error {
-		conn, err = l.dial(ctx)
+		conn, err = l.reach(ctx)
 		return err
 	})
 	return conn, err
 }
 
-func (l *line) dial(ctx context.Context) (*ipc.Client, error) {
+// reach returns the connection. It starts a host if none runs, or if this release's would replace the one that does.
+func (l *line) reach(ctx context.Context) (*ipc.Client, error) {
 	l.dialling.Lock()
 	defer l.dialling.Unlock()
 	if conn := l.current(); conn != nil {
 		return conn, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, l.config.Timeout)
+	defer cancel()
+	conn, err := l.dial(ctx)
+	outdated := fault.Is(err, fault.VersionMismatch) || err == nil && (ipc.Welcome{Release: l.config.Release, Spawned: true}).Replaces(conn.Host)
+	if l.config.NoSpawn || !errors.Is(err, ipc.ErrNoHost) && (!outdated || l.upgraded) {
+		return conn, err
+	}
+	// A host that was stopped to be restarted gets a moment to come back first.
+	if l.conn.Load() != nil && !outdated {
+		time.Sleep(restartGrace)
+		if conn, err = l.dial(ctx); !errors.Is(err, ipc.ErrNoHost) {
+			return conn, err
+		}
+	}
+	l.upgraded = l.upgraded || outdated
+	if _, err := spawn(ctx, l.config, l.profile, "serve", "--spawned"); err != nil && l.current() == nil {
+		return nil, err
+	}
+	if conn := l.current(); conn != nil {
+		return conn, nil
+	}
+	return l.dial(ctx)
+}
+
+// restartGrace is more than a standby host takes to listen.
+const restartGrace = 100 * time.Millisecond
+
+// dial needs l.dialling.
+func (l *line) dial(ctx context.Context) (*ipc.Client, error) {
 	path, err := ipc.SocketPath(l.config.StateDir, l.profile.Key())
 	if err != nil {
 		return nil, err
@@ -73,8 +107,6 @@ func (l *line) dial(ctx context.Context) (*ipc.Client, error) {
 		}
 		l.mu.Unlock()
 	}
-	ctx, cancel := context.WithTimeout(ctx, l.config.Timeout)
-	defer cancel()
 	conn, err := ipc.Dial(ctx, path, hello, l.onPush)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/open"
@@ -142,7 +143,7 @@ func (g guestCall) answer(id protocol.ID, once ipc.Once, p bus.Payload, flaw err
 	if err != nil {
 		return ipc.Posted{}, err
 	}
-	p.Answer(&parent)
+	p.Answer(&parent, time.Now())
 	return g.attest(t, once, p, flaw)
 }
 

@@ -24,11 +24,18 @@ var (
 	conversation = Param{Name: "conversation_id", Type: String, Help: "From chat_conversations."}
 )
 
+// DeviceJoin is the one tool that is no call on the socket, since there is no host before it.
+const DeviceJoin = "chat_device_join"
+
 // Table lists the tools.
 var Table = []*Tool{
 	{
 		Name: string(ipc.Whoami), Open: true,
 		Help: "This session's name, its device's standing, its claims, and how messages reach it.",
+	},
+	{
+		Name: DeviceJoin, Asks: true,
+		Help: "Ask the owner to approve this machine, if whoami says that it is not. Returns a code for the owner to compare on a phone.",
 	},
 	{
 		Name: string(ipc.BusSessions), Quotes: true, Params: []Param{cursor, limit},
@@ -145,4 +152,5 @@ var Table = []*Tool{
 // unlisted is the calls that commands make, and that are no MCP tools.
 var unlisted = []*Tool{
 	{Name: string(ipc.BusCheck), Params: []Param{{Name: paramPaths, Type: Strings}}},
+	{Name: string(ipc.SessionNotices), Params: []Param{{Name: "waking", Type: Boolean}, {Name: "again", Type: Boolean}, {Name: "wait_seconds", Type: Number}}},
 }

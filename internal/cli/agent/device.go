@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
@@ -22,7 +24,9 @@ func deviceCommands() *cli.Command {
 		shell.Command("join", "ask a phone to approve this machine, or to renew it", nil, append(joinFlags(),
 			shell.Seconds("wait", defaultWait, "wait this many `SECONDS` for the answer")), onMachine(join)),
 		shell.Command("status", "show the device's standing", nil, nil, onMachine(status)),
-		shell.Command("serve", "run the host that this machine's editors share", nil, nil, onMachine(serve)),
+		shell.Command("serve", "run the host that this machine's editors share", nil, []cli.Flag{
+			&cli.BoolFlag{Name: "spawned", DisableDefaultText: true, Usage: "as an editor starts it: end at once if another host runs"},
+		}, onMachine(serve)),
 		shell.Command("leave", "sign the device out, and delete its keys and history", nil, nil, onMachine(leave)),
 	)
 	group.Flags = []cli.Flag{common.StateDir(), keystoreFlag(), common.Yes()}
@@ -63,8 +67,8 @@ func status(r *shell.Run, m *machine) error {
 }
 
 func serve(r *shell.Run, m *machine) error {
-	h, err := m.standBy(r)
-	if err != nil {
+	h, err := m.takeUp(r)
+	if h == nil {
 		return err
 	}
 	defer h.Close()
@@ -78,10 +82,30 @@ func serve(r *shell.Run, m *machine) error {
 	return m.keepServing(r, h)
 }
 
-// keepServing returns when the process is told to stop, or the device has left.
+// takeUp starts the host. One that an editor spawned does not stand by: it returns nil if another serves.
+func (m *machine) takeUp(r *shell.Run) (*host.Host, error) {
+	if m.host.Spawned = r.Bool("spawned"); !m.host.Spawned {
+		return m.standBy(r)
+	}
+	signal.Ignore(syscall.SIGPIPE) // the editor reads only the first event
+	m.askToRetire(r.Ctx())
+	if err := m.connect(r.Ctx()); err != nil {
+		return nil, err
+	} else if m.own == nil {
+		return nil, r.Event("running", nil, "Another host is running.")
+	}
+	h := m.own
+	m.own = nil
+	m.close()
+	return h, nil
+}
+
+// keepServing returns when the process is told to stop, the host has been replaced, or the device has left.
 func (m *machine) keepServing(r *shell.Run, h *host.Host) error {
 	select {
 	case <-r.Done():
+		return nil
+	case <-h.Retired():
 		return nil
 	case <-h.Done():
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -61,17 +62,23 @@ func join(r *shell.Run, m *machine) error {
 		err = r.Event("pending", map[string]any{"code": joining.Code, "kind": joining.Kind},
 			"Approve this code on a phone, after comparing it with the one shown there:\n  airdress-agent phone approve %s%s", joining.Code, m.onPhone)
 		if err == nil {
+			deadline := time.Now().Add(r.Seconds("wait"))
+			stop := r.Spin(func() string {
+				return "Waiting for a phone; " + max(0, time.Until(deadline)).Round(time.Second).String() + " left"
+			})
 			s, err = call(r.Ctx(), m, ipc.DeviceAwait, ipc.AwaitAnswer{Code: joining.Code, WaitSeconds: request.WaitSeconds})
+			stop()
 		}
 	}
 	if err != nil {
 		// Keys that no phone approved are of no use, and the next join makes new ones.
-		if m.client != nil && (m.applicant != nil || joining.Kind == roster.Join) {
+		// A request that another join has replaced leaves them to that one.
+		if m.client != nil && !fault.Is(err, fault.AnswerConflict) && (m.applicant != nil || joining.Kind == roster.Join) {
 			_, _ = ipc.Call(context.WithoutCancel(r.Ctx()), m.client, ipc.DeviceLeave, ipc.Leave{OnlyUnapproved: true})
 		}
 		return err
 	}
-	next := "\nNext, run its host: airdress-agent device serve" + m.here
+	next := "\nNext, connect your editors, which start its host: airdress setup" + m.here
 	if m.own == nil {
 		next = ""
 	}

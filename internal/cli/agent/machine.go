@@ -28,6 +28,9 @@ type machine struct {
 	// applicant makes the device, if there is none.
 	applicant *member.Applicant
 
+	// host is what the command's own host says of itself.
+	host ipc.Welcome
+
 	own    *host.Host
 	client *ipc.Client
 }
@@ -48,7 +51,7 @@ func selectMachine(r *shell.Run, airdress string) (*machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &machine{timeout: r.Timeout}
+	m := &machine{timeout: r.Timeout, host: ipc.Welcome{Release: shell.Version()}}
 	if m.folder, err = folderAt(r, folders.Agent); err != nil {
 		return nil, err
 	}
@@ -75,7 +78,7 @@ func (m *machine) close() {
 
 // opening gets the folder's secret. It makes one only for an applicant.
 func (m *machine) opening(ctx context.Context) (how device.Opening, err error) {
-	switch {
+	switch how.Host = m.host; {
 	case m.applicant != nil:
 		how.Applicant = m.applicant
 		how.Secret, err = m.folder.NewSecret(ctx)
@@ -96,6 +99,7 @@ func (m *machine) standBy(r *shell.Run) (*host.Host, error) {
 	lock, err := m.folder.TryLock(m.profile)
 	if lock == nil && err == nil {
 		if err = r.Event("standby", nil, "Another host is running. This one takes over when it stops."); err == nil {
+			m.askToRetire(r.Ctx())
 			lock, err = m.folder.Lock(r.Ctx(), m.profile)
 		}
 	}
@@ -103,6 +107,16 @@ func (m *machine) standBy(r *shell.Run) (*host.Host, error) {
 		return nil, err
 	}
 	return host.Start(r.Ctx(), lock, how)
+}
+
+// askToRetire asks a running host to make way for this one. If it agrees, this returns once it no longer listens.
+func (m *machine) askToRetire(ctx context.Context) {
+	path, err := ipc.SocketPath(m.folder.Dir, m.profile.Key())
+	ctx, cancel := context.WithTimeout(ctx, m.timeout)
+	defer cancel()
+	for err == nil {
+		err = ipc.Retire(ctx, path, m.host)
+	}
 }
 
 // connect dials the host, and starts the command's own if none runs.

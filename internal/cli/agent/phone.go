@@ -25,7 +25,7 @@ func phoneCommands() *cli.Command {
 		shell.Command("decline", "refuse a request", []string{"CODE..."}, nil, onPhone(answer("declined", (*phone.Phone).Decline))),
 		shell.Command("devices", "list the devices and their standing", nil, nil, onPhone(devices)),
 		shell.Command("revoke", "end a device's approval for good", []string{"DEVICE"}, nil, onPhone(revoke)),
-		phoneChatCommands(),
+		phoneChatCommands(), assistantCommands(),
 		shell.Command("watch", "show requests and chat as they come, and answer them", []string{"[CONVERSATION]"}, nil, watch),
 	)
 	group.Flags = []cli.Flag{phoneDirFlag(), keystoreFlag(), common.Yes()}

@@ -90,10 +90,9 @@ const readyText = `The airdress %q is up at %s, with this machine as %q.
 The device's key is in %s.
 %s
 
-Leave this running. Next, in another terminal:
+Leave this running. Next, in another terminal, try the bus and connect your editors:
   airdress bus post --topic general --content hello%[6]s
-and give your editor this MCP server:
-  airdress mcp serve --bus true%[6]s`
+  airdress setup%[6]s`
 
 func (u *upward) agree() error {
 	err := u.Confirm(approvalQuestion, u.agreed || u.Bool("yes"))

@@ -159,6 +159,10 @@ func (w *watcher) showRequests(p *phone.Phone) error {
 	if _, err := p.TrySync(ctx); fault.Is(err, fault.Unreachable) {
 		return nil // it is a change too when the operator is back
 	}
+	// Following the bus is how the phone comes to raise alerts about it.
+	if err := p.OnBus(ctx); err != nil {
+		return err
+	}
 	open, err := p.OpenRequests(ctx)
 	for _, q := range open {
 		if w.isNew(q.Code.String()) {

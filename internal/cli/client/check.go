@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,14 +39,26 @@ func check(r *shell.Run) error {
 	}
 	client := tools.NewClient(config)
 	defer client.Close()
-	claims, err := covering(r.Ctx(), client, paths)
-	if err == nil {
-		err = printClaims(r, ipc.Claims{Claims: claims})
+	if r.Bool("staged") && !client.HasDevice() {
+		r.Note("This machine is no airdress device, so no claims were checked.")
+		return nil
 	}
+	found, err := covering(r.Ctx(), client, paths)
 	if err != nil {
 		return err
 	}
-	return collision(claims)
+	if found.Unconfirmed != "" {
+		r.Note("These are the claims as last heard: %s.", found.Unconfirmed)
+	}
+	c := anothers(found.Claims)
+	if c != nil || !r.Bool("staged") || r.JSON {
+		err = printClaims(r, found)
+	}
+	if c == nil || err != nil {
+		return err
+	}
+	return fault.New(fault.ClaimConflict, "session %s on %q holds the claim %q in topic %s until %s", c.HolderSession, c.HolderDevice, c.Name, c.Topic, clock(c.ExpiresAt)).
+		WithHint("work elsewhere, wait for it, or ask that session to hand it off")
 }
 
 func stagedPaths(ctx context.Context, dir string) (paths []string, err error) {
@@ -59,31 +70,28 @@ func stagedPaths(ctx context.Context, dir string) (paths []string, err error) {
 }
 
 // covering returns the claims that overlap any of the paths, each once.
-func covering(ctx context.Context, client *tools.Client, paths []string) ([]bus.Claim, error) {
+func covering(ctx context.Context, client *tools.Client, paths []string) (ipc.Claims, error) {
 	const atOnce = 1000
-	claims := []bus.Claim{}
+	all := ipc.Claims{Claims: []bus.Claim{}}
 	for some := range slices.Chunk(paths, atOnce) {
 		found, err := tools.Run(ctx, client, ipc.BusCheck, map[string]any{"paths": some})
 		if err != nil {
-			return nil, err
+			return all, err
 		}
+		all.Unconfirmed, all.Mail = found.Unconfirmed, found.Mail
 		for _, claim := range found.Claims {
-			if !slices.ContainsFunc(claims, func(c bus.Claim) bool { return c.Topic == claim.Topic && c.Name == claim.Name }) {
-				claims = append(claims, claim)
+			if !slices.ContainsFunc(all.Claims, func(c bus.Claim) bool { return c.Topic == claim.Topic && c.Name == claim.Name }) {
+				all.Claims = append(all.Claims, claim)
 			}
 		}
 	}
-	return claims, nil
+	return all, nil
 }
 
-// collision returns the fault for claims of which another session holds one.
-func collision(claims []bus.Claim) error {
-	i := slices.IndexFunc(claims, func(c bus.Claim) bool { return !c.Yours })
-	if i < 0 {
-		return nil
+// anothers returns the first of the claims that another session holds, or nil.
+func anothers(claims []bus.Claim) *bus.Claim {
+	if i := slices.IndexFunc(claims, func(c bus.Claim) bool { return !c.Yours }); i >= 0 {
+		return &claims[i]
 	}
-	c := claims[i]
-	holder := fmt.Sprintf("%s@%s", c.HolderSession, c.HolderDevice)
-	return fault.New(fault.ClaimConflict, "session %q holds the claim %q in topic %s, which covers that, until %s", holder, c.Name, c.Topic, clock(c.ExpiresAt)).
-		WithHint("work elsewhere, wait for it, or ask that session to hand it off")
+	return nil
 }

@@ -11,7 +11,7 @@ import (
 // Main runs the binary and returns its exit status.
 func Main(args []string) int {
 	return shell.Main("airdress", "an end-to-end encrypted bus and chat for your coding agents", []*cli.Command{
-		authCommands(), busCommands(), chatCommands(), mcpCommands(), operatorCommands(), setupCommand(), agentPointer(),
+		authCommands(), busCommands(), chatCommands(), mcpCommands(), operatorCommands(), setupCommand(), doctorCommand(), hookCommand(), agentPointer(),
 	}, args)
 }
 

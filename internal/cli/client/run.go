@@ -80,7 +80,7 @@ func runClaimed(r *shell.Run) error {
 		c.keep(holding)
 		lose()
 	})
-	stopped, err := supervise(r, holding, command)
+	stopped, err := supervise(holding, r, command)
 	lose()
 	keeping.Wait()
 	if stopped {
@@ -123,7 +123,7 @@ func (c *claimed) keep(ctx context.Context) {
 }
 
 // supervise runs a command until it ends, or stops it when holding does. Its exit status is in the error.
-func supervise(r *shell.Run, holding context.Context, command *exec.Cmd) (stopped bool, err error) {
+func supervise(holding context.Context, r *shell.Run, command *exec.Cmd) (stopped bool, err error) {
 	runtime.LockOSThread() // the command is tied to the thread that starts it
 	defer runtime.UnlockOSThread()
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr

@@ -42,10 +42,13 @@ func sessionConfig(r *shell.Run, usual ipc.Hello) (tools.Config, error) {
 	if label := protocol.CleanLabel(r.String("bus-label")); label != "" {
 		hello.Label, err = label, protocol.CheckLabel("the session's label", label)
 	}
+	setting := strings.TrimSpace(os.Getenv("AIRDRESS_MCP_NO_HOST_SPAWN"))
+	noSpawn, known := protocol.ParseSwitch(setting)
+	noSpawn = noSpawn || !known && setting != ""
 	here, _ := os.Getwd() // only relative paths need it
 	return tools.Config{
 		Dir: here, StateDir: folders.Agent, SignIns: folders.SignIns, Airdress: r.Airdress, Override: common.Override(r),
-		Hello: hello, Timeout: r.Timeout, Log: r.Log,
+		NoSpawn: noSpawn, Release: shell.Version(), Hello: hello, Timeout: r.Timeout, Log: r.Log,
 	}, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/tools/mcpserver"
 	"github.com/airdress/airdress/operator"
 )
 
@@ -68,6 +69,7 @@ func StartOperator(r *shell.Run, dataDir string) (*operator.Operator, *operator.
 	if err != nil {
 		return nil, nil, errors.Join(err, listener.Close())
 	}
+	o.Handle(protocol.AssistantPath, mcpserver.ForAssistants(o, shell.Version()))
 	if err := o.Serve(listener); err != nil {
 		return nil, nil, errors.Join(err, listener.Close(), o.Close())
 	}

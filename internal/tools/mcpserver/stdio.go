@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"sync"
@@ -86,28 +85,30 @@ func (c *channel) push(method string, params json.RawMessage) {
 	}
 }
 
+// pushOf returns what wakes the model for a notification, if anything should.
 func pushOf(method string, params json.RawMessage) (channelPush, bool) {
 	switch method {
 	case ipc.PushItem:
 		var item bus.Item
-		err := json.Unmarshal(params, &item)
-		return channelPush{
-			Content: tools.Frame(fmt.Sprintf("Session %s wrote in topic %s", item.FromSession, item.Topic), item.Content),
-			Meta: map[string]string{
+		if json.Unmarshal(params, &item) == nil && item.IsMail() && !bus.Braked(item.Hops) {
+			return channelPush{Content: tools.FrameItem(&item), Meta: map[string]string{
 				"kind": string(item.Kind), "topic": item.Topic, "from_session": item.FromSession, "from_label": tools.Attribute(item.FromLabel),
 				"message_id": item.ID.String(), "seq": strconv.FormatUint(item.Seq, 10), "signed_by": item.SignedBy,
-			},
-		}, err == nil
+			}}, true
+		}
 	case ipc.PushMessage:
-		var message transcript.Message
-		err := json.Unmarshal(params, &message)
-		return channelPush{
-			Content: tools.Frame(fmt.Sprintf("The %s %q wrote in conversation %s", message.FromRole, message.From, message.Conversation), message.Text),
-			Meta: map[string]string{
-				"kind": "chat", "conversation_id": message.Conversation.String(), "from": tools.Attribute(message.From),
-				"from_role": message.FromRole, "message_id": message.ID.String(), "seq": strconv.FormatUint(message.Seq, 10), "signed_by": bus.DeviceSigned,
-			},
-		}, err == nil
+		var m transcript.Message
+		if json.Unmarshal(params, &m) == nil && !bus.Braked(m.Hops) {
+			return channelPush{Content: tools.FrameMessage(&m), Meta: map[string]string{
+				"kind": "chat", "conversation_id": m.Conversation.String(), "from": tools.Attribute(m.From), "from_role": m.FromRole,
+				"message_id": m.ID.String(), "seq": strconv.FormatUint(m.Seq, 10), "signed_by": bus.DeviceSigned,
+			}}, true
+		}
+	case ipc.PushLost:
+		var lost ipc.Holding
+		if json.Unmarshal(params, &lost) == nil {
+			return channelPush{Content: tools.FrameLoss(lost), Meta: map[string]string{"kind": ipc.PushLost, "topic": lost.Topic}}, true
+		}
 	}
 	return channelPush{}, false
 }

@@ -1,0 +1,129 @@
+package client
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/hook"
+	"github.com/airdress/airdress/internal/tools"
+	"github.com/airdress/airdress/ipc"
+)
+
+const (
+	// hookPatience is how long a hook waits for a host or an operator, since the editor waits for the hook.
+	hookPatience = 2 * time.Second
+	// exitWake is the status with which Claude Code is woken. In any other hook it would block the editor.
+	exitWake = shell.Exit(2)
+	// exitHarmless is a failure that every editor shows and goes on from.
+	exitHarmless = shell.Exit(1)
+)
+
+func hookCommand() *cli.Command {
+	return shell.Command("hook", "what an editor's hooks run: context, stop, idle or edit", []string{"[EVENT]"}, append(sessionFlags(), harnessFlag()), func(r *shell.Run) error {
+		text, err := runHook(r)
+		switch {
+		case fault.Is(err, fault.Unreachable, fault.NotSignedIn, fault.NotApproved, fault.NotEnabled, fault.Expired, fault.Revoked), r.Err() != nil:
+			r.Log.Debug("the hook has nothing to go by", "error", err) // the tools and `airdress doctor` say why
+		case err != nil:
+			r.Note("airdress hook: %s; %s", fault.From(err).Message, fault.From(err).Hint)
+			return exitHarmless
+		case text != "" && r.Arg(0) == hook.Idle:
+			r.Note("%s", text)
+			return exitWake
+		case text != "":
+			_, err = os.Stdout.WriteString(text + "\n")
+			return err
+		}
+		return nil
+	})
+}
+
+// hookRun is one call of a hook, as the session of the editor that made it.
+type hookRun struct {
+	*shell.Run
+	call   *hook.Call
+	config tools.Config
+}
+
+func runHook(r *shell.Run) (string, error) {
+	var input io.Reader = os.Stdin
+	if r.Interactive() {
+		input = nil
+	}
+	call, err := hook.Read(r.Arg(0), r.String("harness"), input, os.Getenv)
+	if err != nil || call.Pointless() {
+		return "", err
+	}
+	config, err := commandSession(r)
+	if err != nil {
+		return "", err
+	}
+	config.Timeout, config.LiteralPaths, config.NoSpawn = min(config.Timeout, hookPatience), true, true
+	if dir := call.Dir(); dir != "" {
+		config.Dir = dir
+	}
+	h := &hookRun{Run: r, call: call, config: config}
+	// At the start of a session, the editor's MCP server may be a moment behind.
+	seated := h.sit()
+	for deadline := time.Now().Add(hookPatience); !seated && call.Starting() && time.Now().Before(deadline); seated = h.sit() {
+		time.Sleep(hookPatience / 40)
+	}
+	if !seated && call.Event != hook.Edit {
+		return "", nil
+	}
+	client := tools.NewClient(h.config)
+	defer client.Close()
+	if !client.HasDevice() {
+		return "", nil
+	}
+	switch call.Event {
+	case hook.Edit:
+		return h.guard(client)
+	case hook.Idle:
+		return h.idle(client)
+	}
+	found, err := tools.Run(r.Ctx(), client, ipc.SessionNotices, map[string]any{"waking": call.Event == hook.Stop, "again": call.Starting()})
+	return call.Output(tools.Digest(found, hook.MaxText)), err
+}
+
+func (h *hookRun) sit() bool {
+	editor, found := sitWithEditor(h.Run, &h.config)
+	h.config.Hello.PushChat = editor.Chat
+	return found
+}
+
+func (h *hookRun) guard(client *tools.Client) (string, error) {
+	for _, path := range h.call.Paths() { // one at a time, since they may be in different repositories
+		found, err := covering(h.Ctx(), client, []string{path})
+		if err != nil {
+			return "", err
+		}
+		if c := anothers(found.Claims); c != nil {
+			return h.call.Output(tools.FrameCollision(c)), nil
+		}
+	}
+	return "", nil
+}
+
+// idle waits for mail that concerns the session, for as long as its editor runs and no later hook has taken over.
+func (h *hookRun) idle(client *tools.Client) (string, error) {
+	for name := h.config.Hello.SessionName; h.sit() && h.config.Hello.SessionName == name; {
+		found, err := tools.Run(h.Ctx(), client, ipc.SessionNotices, map[string]any{"waking": true, "wait_seconds": ipc.MaxWait.Seconds()})
+		if text := tools.Digest(found, hook.MaxText); text != "" || found.Replaced || err != nil && !fault.Is(err, fault.Unreachable) {
+			return text, err
+		}
+		// The host is away, or the editor has not reached it yet.
+		select {
+		case <-time.After(hookPatience):
+		case <-h.Done():
+			return "", context.Cause(h.Ctx())
+		}
+	}
+	return "", nil
+}
