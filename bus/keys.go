@@ -17,11 +17,30 @@ type Keys struct {
 	Naming secret.Key `cbor:"1,keyasint,omitzero"`
 	// Epochs holds the key that each epoch of the bus's group exported.
 	Epochs map[protocol.Epoch]secret.Key `cbor:"2,keyasint,omitempty"`
+
+	// hashes, if set, remembers names that were hashed under Naming.
+	hashes *protocol.Memo[nameKey, protocol.ID]
+}
+
+type nameKey struct {
+	purpose, topic, name string
+	device               protocol.ID
+}
+
+func (k Keys) remembered(key nameKey, hash func() [32]byte) protocol.ID {
+	compute := func() protocol.ID {
+		sum := hash()
+		return protocol.ID(sum[:len(protocol.ID{})])
+	}
+	if k.hashes == nil {
+		return compute()
+	}
+	return k.hashes.Of(key, compute)
 }
 
 // With returns k together with the keys of more that it lacks. Nothing is ever replaced.
 func (k Keys) With(more Keys) Keys {
-	all := Keys{Naming: k.Naming, Epochs: map[protocol.Epoch]secret.Key{}}
+	all := Keys{Naming: k.Naming, Epochs: map[protocol.Epoch]secret.Key{}, hashes: &protocol.Memo[nameKey, protocol.ID]{}}
 	if all.Naming.IsZero() {
 		all.Naming = more.Naming
 	}
@@ -33,20 +52,22 @@ func (k Keys) With(more Keys) Keys {
 
 // Topic returns the id of a topic's log.
 func (k Keys) Topic(name string) protocol.LogID {
-	sum := k.Naming.MAC(protocol.Statement("topic", []byte(name)))
+	sum := k.remembered(nameKey{purpose: "topic", name: name}, func() [32]byte { return k.Naming.MAC(protocol.Statement("topic", []byte(name))) })
 	return protocol.NewLogID(protocol.TopicKind, sum[:])
 }
 
 // Session returns the id of the session with a name on a device.
 func (k Keys) Session(device protocol.ID, name string) protocol.ID {
-	sum := k.Naming.MAC(protocol.Statement("session", device[:]), []byte(name))
-	return protocol.ID(sum[:len(protocol.ID{})])
+	return k.remembered(nameKey{purpose: "session", device: device, name: name}, func() [32]byte {
+		return k.Naming.MAC(protocol.Statement("session", device[:]), []byte(name))
+	})
 }
 
 // name hashes a name under its topic's subkey.
 func (k Keys) name(topic, purpose, name string) protocol.ID {
-	sum := k.Naming.Derive(protocol.LabelPrefix+"topic names", []byte(topic)).MAC(protocol.Statement(purpose, []byte(name)))
-	return protocol.ID(sum[:len(protocol.ID{})])
+	return k.remembered(nameKey{purpose: purpose, topic: topic, name: name}, func() [32]byte {
+		return k.Naming.Derive(protocol.LabelPrefix+"topic names", []byte(topic)).MAC(protocol.Statement(purpose, []byte(name)))
+	})
 }
 
 // Claim returns a claim's name as the operator sees it.

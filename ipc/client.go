@@ -82,7 +82,7 @@ func (c *Client) read(onPush func(string, json.RawMessage)) {
 	for {
 		line, err := c.wire.readLine(maxAnswer)
 		var m message[json.RawMessage]
-		if err != nil || json.Unmarshal(line, &m) != nil {
+		if err != nil || Unmarshal(line, &m) != nil {
 			return
 		}
 		if m.Method != "" {
@@ -147,7 +147,7 @@ func (c *Client) CallRaw(ctx context.Context, method string, params any) (json.R
 func Call[P, R any](ctx context.Context, c *Client, method Method[P, R], params P) (result R, err error) {
 	raw, err := c.CallRaw(ctx, string(method), params)
 	if err == nil {
-		err = json.Unmarshal(raw, &result)
+		err = Unmarshal(raw, &result)
 	}
 	return result, err
 }

@@ -151,8 +151,8 @@ func TestABadLineIsAnsweredAndTheConnectionLives(t *testing.T) {
 		{longest, `^{"jsonrpc":"2.0","id":"a","result":{"text":"hi"}}`},
 		{"not JSON", `"id":null,"error":{"code":-32700`},
 		{`{"id":1,"method":"sign"}`, `"id":1,"error":{"code":-32601`},
-		{`{"id":2,"method":"echo","params":{"text":7}}`, `-32602.*text.* cannot be number`},
-		{`{"id":3,"method":"echo","params":{"txet":""}}`, `-32602.*unknown field`},
+		{`{"id":2,"method":"echo","params":{"text":7}}`, `-32602.*text.* has the wrong type`},
+		{`{"id":3,"method":"echo","params":{"txet":""}}`, `-32602.*there is no argument`},
 		{`{"method":"push","params":[1]}`, `^{"jsonrpc":"2.0","method":"pushed","params":\[1\]}`},
 		{"\r\n" + call + "\r", `"id":"a","result"`},
 	} {

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
 	"github.com/airdress/airdress/internal/fault"
 )
 
@@ -33,16 +35,21 @@ func Params[T any](params json.RawMessage) (decoded T, err error) {
 	if len(params) == 0 {
 		return decoded, nil
 	}
-	decoder := json.NewDecoder(bytes.NewReader(params))
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&decoded)
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := mistyped.Field[strings.LastIndex(mistyped.Field, ".")+1:]
-		return decoded, fault.New(fault.Invalid, "the argument %q cannot be %s", field, mistyped.Value)
-	} else if err != nil {
-		return decoded, fault.New(fault.Invalid, "the arguments are malformed: %s", strings.TrimPrefix(err.Error(), "json: "))
+	err = jsonv2.Unmarshal(params, &decoded, strictly)
+	if err == nil {
+		return decoded, nil
 	}
-	return decoded, nil
+	if unfit, ok := errors.AsType[*jsonv2.SemanticError](err); ok && unfit.JSONPointer != "" {
+		switch name := strings.TrimPrefix(string(unfit.JSONPointer), "/"); {
+		case errors.Is(unfit.Err, jsonv2.ErrUnknownName):
+			return decoded, fault.New(fault.Invalid, "there is no argument %.80q", name)
+		case unfit.Err != nil:
+			return decoded, fault.New(fault.Invalid, "the argument %.80q is malformed: %v", name, unfit.Err)
+		default:
+			return decoded, fault.New(fault.Invalid, "the argument %.80q has the wrong type", name)
+		}
+	}
+	return decoded, fault.New(fault.Invalid, "the arguments are malformed: %v", err)
 }
 
 // Server is a listening socket.
@@ -123,7 +130,9 @@ func (p *Peer) serve(server context.Context, handler Handler) {
 		handler.Close()
 	}()
 
-	slots := make(chan struct{}, maxCallsAtOnce)
+	// Workers outlive their calls, because a new goroutine spends much of a call growing its stack.
+	work, workers := make(chan func()), 0
+	defer close(work)
 	for {
 		line, err := p.wire.readLine(MaxCall)
 		if errors.Is(err, errLineTooLong) {
@@ -133,7 +142,7 @@ func (p *Peer) serve(server context.Context, handler Handler) {
 			return
 		}
 		var call message[json.RawMessage]
-		switch err := json.Unmarshal(line, &call); {
+		switch err := Unmarshal(line, &call); {
 		case len(bytes.TrimSpace(line)) == 0:
 		case err != nil:
 			p.refuse(nil, rpcParseError, fault.New(fault.Invalid, "the line is not one JSON-RPC object: %v", err))
@@ -142,13 +151,25 @@ func (p *Peer) serve(server context.Context, handler Handler) {
 		case call.Method == string(MethodHello):
 			p.answer(life, server, handler, &call)
 		default:
-			slots <- struct{}{}
 			ctx, done := p.begin(life, call.ID)
-			calls.Go(func() {
+			run := func() {
 				p.answer(ctx, server, handler, &call)
 				done()
-				<-slots
-			})
+			}
+			select {
+			case work <- run:
+				continue
+			default:
+			}
+			if workers < maxCallsAtOnce {
+				workers++
+				calls.Go(func() {
+					for run := range work {
+						run()
+					}
+				})
+			}
+			work <- run
 		}
 	}
 }

@@ -8,6 +8,9 @@ import (
 	"net"
 	"sync"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/airdress/airdress/internal/fault"
 )
 
@@ -43,6 +46,16 @@ type rpcError struct {
 	Message string       `json:"message"`
 	Data    *fault.Error `json:"data"`
 }
+
+var (
+	// A value of shared state is kept as it was given, even with a name twice.
+	strictly = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsonv2.RejectUnknownMembers(true))
+	// Bad text is left for whoever reads the parameters, who can refuse it under the call's id.
+	leniently = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+)
+
+// Unmarshal decodes JSON in one pass, where encoding/json takes two.
+func Unmarshal(encoded []byte, into any) error { return jsonv2.Unmarshal(encoded, into, leniently) }
 
 // Marshal returns value as one line of JSON, without the newline, and with no needless escapes.
 func Marshal(value any) ([]byte, error) {

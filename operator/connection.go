@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/frames"
 	"github.com/airdress/airdress/internal/protocol"
 )
 
@@ -91,15 +92,11 @@ func (c *connection) read() error {
 	silence := time.AfterFunc(helloTimeout, c.drop)
 	defer silence.Stop()
 	for greeted := false; ; {
-		_, frame, err := c.socket.Read(context.Background())
+		call, size, err := frames.Read[protocol.Call](c.socket)
 		if err != nil {
 			return err
 		}
-		call, err := protocol.Decode[protocol.Call](frame)
-		if err != nil {
-			return err
-		}
-		weight := int64(max(len(frame), inFlightBytes/protocol.MaxCallsInFlight))
+		weight := int64(max(size, inFlightBytes/protocol.MaxCallsInFlight))
 		if err := c.inFlight.Acquire(c.life, weight); err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/frames"
 	"github.com/airdress/airdress/internal/protocol"
 )
 
@@ -22,6 +23,7 @@ type Conn struct {
 
 	url     string
 	socket  *websocket.Conn
+	cork    *cork
 	life    context.Context
 	end     context.CancelCauseFunc
 	running sync.WaitGroup
@@ -33,8 +35,8 @@ type Conn struct {
 	silence  *time.Timer
 }
 
-func newConn(url string, socket *websocket.Conn, challenge protocol.Challenge, onPush func(*protocol.Frame) error) *Conn {
-	c := &Conn{Challenge: challenge, url: url, socket: socket, waiting: map[uint64]func(*protocol.Frame){}}
+func newConn(url string, socket *websocket.Conn, through *cork, challenge protocol.Challenge, onPush func(*protocol.Frame) error) *Conn {
+	c := &Conn{Challenge: challenge, url: url, socket: socket, cork: through, waiting: map[uint64]func(*protocol.Frame){}}
 	socket.SetReadLimit(protocol.MaxFrame)
 	c.life, c.end = context.WithCancelCause(context.Background())
 	c.silence = time.AfterFunc(patience, func() { c.end(c.late()) })
@@ -89,12 +91,10 @@ func (c *Conn) beat() {
 func (c *Conn) read(onPush func(*protocol.Frame) error) error {
 	defer c.silence.Stop()
 	for {
-		_, encoded, err := c.socket.Read(context.Background())
-		if err != nil {
+		frame, size, err := frames.Read[protocol.Frame](c.socket)
+		if size < 0 {
 			return c.lost()
-		}
-		frame, err := protocol.Decode[protocol.Frame](encoded)
-		if err != nil {
+		} else if err != nil {
 			return fault.New(fault.VersionMismatch, "the operator sent a frame that this release cannot read: %v", err)
 		}
 
@@ -142,8 +142,8 @@ func Start[A, R any](c *Conn, op protocol.Op[A, R], arguments A, then func(R, er
 	}
 	c.mu.Unlock()
 
-	frame := protocol.Encode(protocol.Call{Number: number, Op: string(op), Arguments: protocol.Encode(arguments)})
-	if err := c.socket.Write(context.Background(), websocket.MessageBinary, frame); err != nil {
+	frame := protocol.Encode(protocol.CallOf[A]{Number: number, Op: string(op), Arguments: arguments})
+	if c.cork.around(func() error { return c.socket.Write(context.Background(), websocket.MessageBinary, frame) }) != nil {
 		c.end(c.lost())
 	}
 }

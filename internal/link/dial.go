@@ -36,7 +36,8 @@ func Dial(ctx context.Context, endpoint Endpoint, onPush func(*protocol.Frame) e
 	if err != nil {
 		return nil, err
 	}
-	options, err := dialOptions(endpoint)
+	through := &cork{}
+	options, err := dialOptions(endpoint, through)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func Dial(ctx context.Context, endpoint Endpoint, onPush func(*protocol.Frame) e
 		_ = socket.CloseNow()
 		return nil, err
 	}
-	return newConn(url, socket, challenge, onPush), nil
+	return newConn(url, socket, through, challenge, onPush), nil
 }
 
 func readChallenge(ctx context.Context, url string, socket *websocket.Conn) (protocol.Challenge, error) {

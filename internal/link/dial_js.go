@@ -3,4 +3,6 @@ package link
 import "github.com/coder/websocket"
 
 // dialOptions leaves trust in certificates to the browser.
-func dialOptions(Endpoint) (*websocket.DialOptions, error) { return &websocket.DialOptions{}, nil }
+func dialOptions(Endpoint, *cork) (*websocket.DialOptions, error) {
+	return &websocket.DialOptions{}, nil
+}

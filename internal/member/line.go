@@ -23,7 +23,7 @@ const (
 type line struct {
 	*link.Conn
 	topics bool
-	drafts chan *submission
+	outbox outbox
 }
 
 // errRedial ends a connection that follows the wrong set of logs.
@@ -114,7 +114,7 @@ func (m *Member) connect() error {
 	if err != nil {
 		return err
 	}
-	l := &line{Conn: conn, topics: follow.Topics, drafts: make(chan *submission, protocol.MaxBatch)}
+	l := &line{Conn: conn, topics: follow.Topics, outbox: outbox{ready: make(chan struct{}, 1)}}
 	m.setLine(l, nil)
 	return m.sendDrafts(l)
 }

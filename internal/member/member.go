@@ -111,7 +111,7 @@ func (m *Member) load() error {
 	if err != nil {
 		return err
 	}
-	m.busKeys.Store(&keys)
+	m.busKeys.Store(new(bus.Keys{}.With(keys)))
 	if m.alerts, _, err = vault.Get[[]Alert](v, vault.Alerts.Key(nil)); err != nil {
 		return err
 	}

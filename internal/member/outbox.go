@@ -1,225 +1,101 @@
 package member
 
 import (
-	"context"
-	"errors"
-	"slices"
+	"sync"
 	"time"
 
-	"github.com/airdress/airdress/internal/fault"
-	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/vault"
 )
 
+// A batch costs one signature, one fsync and one commit on each reader, whatever
+// its size. So a busy device sends its writes as two halves that take turns: one
+// is sealed while the other waits for its fsync. A lone write never waits.
 const (
-	// batchesInFlight lets one batch be sealed while another waits for its fsync.
-	// Writes that come meanwhile gather, and share the next signature.
 	batchesInFlight = 2
-	// maxAttempts bounds how often one write is sealed again after losing a race.
-	maxAttempts = 50
+	// longestLinger is how long writes wait for others that are expected and do not come.
+	longestLinger = time.Millisecond
 )
 
-// draft is a write before it is sealed. It is sealed afresh for every try, under the same id.
-type draft struct {
-	header protocol.Header
-	// meaning is what makes a retry the same write.
-	meaning []byte
-	// seal completes the header and returns the body. It runs under the member's
-	// lock, and what it puts in the batch is on disk before the item leaves.
-	seal func(*vault.Batch, *protocol.Header) ([]byte, error)
+// outbox gathers the writes of one connection into batches.
+type outbox struct {
+	// ready gets a signal when a batch may be due.
+	ready chan struct{}
+
+	mu      sync.Mutex // guards the fields below
+	waiting []*submission
+	// batches and flying count what has been sent and not answered.
+	batches, flying int
+	// crowd is the most writes that were under way at once, since some last lingered in vain.
+	crowd int
 }
 
-type submission struct {
-	*draft
-	ctx    context.Context
-	answer chan link.Outcome[Receipt]
-}
-
-// What seal may return, besides a fault for the caller.
-var (
-	errUnsettled = errors.New("the group needs a commit first")
-	errNoKeys    = errors.New("the device is waiting to be added to the group again")
-	errNeedless  = errors.New("there is nothing to write")
-)
-
-// Receipt says where a write stands in its log.
-type Receipt struct {
-	ID  protocol.ID
-	Seq uint64
-	At  protocol.Time
-}
-
-// append writes a draft exactly once, and returns when the device has seen it in the log's hash chain.
-func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
-	if d.header.ID == (protocol.ID{}) {
-		d.header.ID = protocol.NewID(m.Now())
-	}
-	digest := m.digestKey.MAC(protocol.Statement("digest", d.header.ID[:]), d.header.Log[:], d.meaning)
-	d.header.Digest = protocol.ID(digest[:len(protocol.ID{})])
-
-	receipt, inDoubt := Receipt{ID: d.header.ID}, false
-	for attempt := 1; ; attempt++ {
-		l, err := m.connected(ctx)
-		if err == nil && inDoubt {
-			// A new line has caught up, so an earlier try that landed is known by now.
-			if landed, ok := m.landed(d); ok {
-				return landed, nil
-			}
-		}
-		if err == nil {
-			receipt, err = l.submit(ctx, d)
-			receipt.ID = d.header.ID
-			inDoubt = inDoubt || fault.Is(err, fault.Unreachable)
-			if l.dropped(ctx, err) {
-				continue
-			}
-		}
-		switch {
-		case err == nil, errors.Is(err, errNeedless):
-			return receipt, nil
-		case attempt >= maxAttempts:
-		case errors.Is(err, errUnsettled):
-			err = m.Commit(ctx, protocol.GroupLog(d.header.Log), Change{})
-		case errors.Is(err, errNoKeys):
-			err = m.awaitKeys(ctx, protocol.GroupLog(d.header.Log))
-		case fault.Is(err, fault.EpochStale, fault.RosterStale):
-			// The refusal came after the records that explain it. Only a repeat is worth a pause.
-			err = sleep(ctx, jitter(time.Duration(attempt-1)*5*time.Millisecond), nil)
-		}
-		if inDoubt && err != nil && fault.From(err).Code == fault.Unreachable {
-			return receipt, fault.New(fault.OutcomeUnknown, "the write may or may not have been stored: %v", fault.From(err))
-		} else if err != nil {
-			return receipt, err
-		}
+func (o *outbox) add(s *submission) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.waiting = append(o.waiting, s)
+	o.crowd = max(o.crowd, len(o.waiting)+o.flying)
+	if len(o.waiting) == 1 || o.full() {
+		o.signal()
 	}
 }
 
-// landed finds a draft among its log's newest records.
-func (m *Member) landed(d *draft) (Receipt, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if c := m.chains[d.header.Log]; c != nil {
-		for i, t := range slices.Backward(c.recent) {
-			if t.item == d.header.ID && t.digest == d.header.Digest {
-				return Receipt{ID: t.item, Seq: c.Head.Seq - uint64(len(c.recent)-1-i), At: t.at}, true
-			}
-		}
-	}
-	return Receipt{}, false
+func (o *outbox) full() bool {
+	return len(o.waiting) >= min(o.crowd/batchesInFlight, protocol.MaxBatch)
 }
 
-func (l *line) submit(ctx context.Context, d *draft) (Receipt, error) {
-	s := &submission{draft: d, ctx: ctx, answer: make(chan link.Outcome[Receipt], 1)}
+func (o *outbox) signal() {
 	select {
-	case l.drafts <- s:
-	case <-l.Done():
-	case <-ctx.Done():
+	case o.ready <- struct{}{}:
+	default:
 	}
-	return link.Await(ctx, l.Conn, s.answer)
 }
 
-// sendDrafts seals, signs and sends batches until the line or the member ends.
-func (m *Member) sendDrafts(l *line) error {
-	defer context.AfterFunc(m.life, func() { l.End(m.Err()) })()
-	inFlight := make(chan struct{}, batchesInFlight)
-	for {
-		var first *submission
-		select {
-		case inFlight <- struct{}{}:
-		case <-l.Done():
-			return l.Err()
+// next waits until a batch is due, or done is closed. The caller must report it answered.
+func (o *outbox) next(done <-chan struct{}) []*submission {
+	var linger <-chan time.Time
+	for lingered := false; ; {
+		batch, short := o.take(lingered)
+		if batch != nil {
+			return batch
+		}
+		if short && linger == nil {
+			linger = time.After(longestLinger)
 		}
 		select {
-		case first = <-l.drafts:
-		case <-l.Done():
-			return l.Err()
+		case <-o.ready:
+		case <-linger:
+			lingered = true
+		case <-done:
+			return nil
 		}
-		sent, items, err := m.sealBatch(first, l.drafts)
-		if err != nil {
-			return err
-		}
-		if len(sent) == 0 {
-			<-inFlight
-			continue
-		}
-		link.Start(l.Conn, protocol.OpAppend, items, func(verdicts []protocol.Verdict, err error) {
-			<-inFlight
-			m.deliverVerdicts(l, sent, verdicts, err)
-		})
 	}
 }
 
-// sealBatch seals first and whatever else is waiting, under one signature.
-func (m *Member) sealBatch(first *submission, waiting <-chan *submission) (sent []*submission, items []protocol.Item, err error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	b, size := m.config.Vault.Batch(), 0
-	b.Require(vault.Durable)
-	var batch []protocol.Unsigned
-	for s := first; s != nil; {
-		if s.ctx.Err() == nil {
-			if unsigned, err := m.seal(b, s.draft); err != nil {
-				s.answer <- link.Outcome[Receipt]{Err: err}
-			} else {
-				sent, batch, size = append(sent, s), append(batch, unsigned), size+len(unsigned.Body)
-			}
-		}
-		if s = nil; len(batch) < protocol.MaxBatch && size < protocol.FrameTarget && len(waiting) > 0 {
-			s = <-waiting
-		}
+// take returns a batch if one is due. short means that only its size holds it back, and no answer will change that.
+func (o *outbox) take(lingered bool) (batch []*submission, short bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.waiting) == 0 || o.batches == batchesInFlight {
+		return nil, false
 	}
-	if err := m.save(b); err != nil || len(batch) == 0 {
-		return nil, nil, err
+	if !o.full() {
+		if !lingered {
+			return nil, o.batches == 0
+		}
+		o.crowd = len(o.waiting) + o.flying
 	}
-	items = protocol.Sign(m.signingKey(), batch...)
-	m.verifier.Made(m.card.Key, &items[0])
-	return sent, items, nil
+	count := 0
+	for size := 0; count < len(o.waiting) && count < protocol.MaxBatch && size < protocol.FrameTarget; count++ {
+		size += len(o.waiting[count].meaning)
+	}
+	batch, o.waiting = o.waiting[:count:count], o.waiting[count:]
+	o.batches, o.flying = o.batches+1, o.flying+count
+	return batch, false
 }
 
-func (m *Member) seal(b *vault.Batch, d *draft) (protocol.Unsigned, error) {
-	if err := m.Standing().Err(); err != nil {
-		return protocol.Unsigned{}, err
-	}
-	m.counter++
-	h := d.header
-	h.Airdress, h.Device, h.Counter, h.Roster = m.self.Airdress, m.id, m.counter, m.Roster().Head()
-	if c := m.chains[h.Log]; c != nil {
-		h.Seen = c.Head
-	}
-	body, err := d.seal(b, &h)
-	if err == nil {
-		err = protocol.CheckSize("the item", len(body), h.Kind.MaxSize())
-	}
-	return protocol.Unsigned{Header: h, Body: body}, err
-}
-
-// deliverVerdicts believes an acknowledgement only if the item is in the chain where the operator says.
-func (m *Member) deliverVerdicts(l *line, sent []*submission, verdicts []protocol.Verdict, err error) {
-	if err == nil && len(verdicts) != len(sent) {
-		err = dishonest("the operator answered %d writes with %d verdicts", len(sent), len(verdicts))
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for i, s := range sent {
-		outcome := link.Outcome[Receipt]{Err: err}
-		switch {
-		case err != nil:
-		case verdicts[i].Fault != nil:
-			outcome.Err = verdicts[i].Fault
-		case s.header.Log.Kind() == protocol.TopicKind && !l.topics:
-			outcome.Err = errNoKeys
-		default:
-			if t, _ := m.traceAt(s.header.Log, verdicts[i].Seq); t.item == s.header.ID {
-				outcome.Result = Receipt{Seq: verdicts[i].Seq, At: t.at}
-			} else if verdicts[i].Seq > 0 && verdicts[i].Seq <= m.chain(s.header.Log).Pruned {
-				outcome.Err = fault.New(fault.OutcomeUnknown, "the operator says that this write was made before, and it has since passed its retention").
-					WithHint("use a new idempotency key to write it again")
-			} else {
-				outcome.Err = dishonest("the operator acknowledged a write that is not in the log")
-				l.End(outcome.Err)
-			}
-		}
-		s.answer <- outcome
-	}
+func (o *outbox) answered(batch []*submission) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.batches, o.flying = o.batches-1, o.flying-len(batch)
+	o.signal()
 }

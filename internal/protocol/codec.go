@@ -52,14 +52,14 @@ func Decode[T any](data []byte) (value T, err error) {
 	return value, err
 }
 
-// EncodePadded encodes value and appends zeros up to a bucket: 256 bytes, or
-// one of eight steps between two powers of two. Only the bucket shows through
-// encryption.
+// EncodePadded encodes value and appends zeros up to a bucket: at least 256
+// bytes, in steps of 128 or of an eighth of the power of two below, whichever is
+// more. Only the bucket shows through encryption.
 func EncodePadded(value any) []byte {
-	const smallest = 256
+	const smallest, finest = 256, 128
 	data := Encode(value)
-	step := max(smallest, 1<<bits.Len(uint(len(data)))/16)
-	return append(data, make([]byte, (step-len(data)%step)%step)...)
+	step := max(finest, 1<<bits.Len(uint(len(data)))/16)
+	return append(data, make([]byte, max(smallest-len(data), (step-len(data)%step)%step))...)
 }
 
 // DecodePadded reverses EncodePadded.

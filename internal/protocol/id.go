@@ -32,7 +32,7 @@ type Hash [sha256.Size]byte
 // Sum hashes the parts under a label. All parts but the last must have a fixed length.
 func Sum(label string, parts ...[]byte) (sum Hash) {
 	h := sha256.New()
-	h.Write([]byte(LabelPrefix + label + "\x00"))
+	h.Write(append(append(append(make([]byte, 0, 64), LabelPrefix...), label...), 0))
 	for _, part := range parts {
 		h.Write(part)
 	}

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"crypto/sha256"
+	"math/bits"
 	"slices"
 )
 
@@ -20,6 +21,10 @@ const maxProofDepth = 8 // log2(MaxBatch)
 // Leaves and nodes are hashed under different labels.
 func merkleTree(leaves []Hash) (Hash, []Proof) {
 	proofs := make([]Proof, len(leaves))
+	size := bits.Len(uint(len(leaves)-1)) * sha256.Size
+	for i, room := 0, make([]byte, len(leaves)*size); size > 0 && i < len(leaves); i++ {
+		proofs[i].Siblings = room[i*size : i*size : (i+1)*size]
+	}
 	level := slices.Clone(leaves)
 	for depth := 0; len(level) > 1; depth++ {
 		for leaf := range proofs {

@@ -21,12 +21,15 @@ func (c Challenge) Statement(airdress Hash) []byte {
 	return Statement("connection", slices.Concat(c.Nonce[:], airdress[:]))
 }
 
-// Call is a frame from a client. Calls are pipelined, and take effect in order.
-type Call struct {
+// Call is a call whose arguments are still encoded.
+type Call = CallOf[Raw]
+
+// CallOf is a frame from a client. Calls are pipelined, and take effect in order.
+type CallOf[A any] struct {
 	// Number is above zero, and comes back in the reply.
 	Number    uint64 `cbor:"1,keyasint"`
 	Op        string `cbor:"2,keyasint"`
-	Arguments Raw    `cbor:"3,keyasint"`
+	Arguments A      `cbor:"3,keyasint"`
 }
 
 // Frame is a frame from the operator: a reply, or a push. A reply comes after

@@ -28,9 +28,18 @@ func Open(path string, pragmas ...string) (*sql.DB, error) {
 	} else if !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
-	always := []string{"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(ON)"}
+	// Pages of 8 KiB halve the system calls of a batch, and cost a single write next to nothing.
+	always := []string{"busy_timeout(10000)", "page_size(8192)", "synchronous(FULL)", "fullfsync(ON)"}
 	query := url.Values{"_pragma": append(always, pragmas...)}
-	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
+	if err != nil {
+		return nil, err
+	}
+	// The file remembers this. It comes last, because it fixes the page size.
+	if _, err := db.Exec("PRAGMA journal_mode = WAL"); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
 }
 
 // Preparer is a pool or one connection.

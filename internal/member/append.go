@@ -1,0 +1,210 @@
+package member
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/link"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/vault"
+)
+
+// maxAttempts bounds how often one write is sealed again after losing a race.
+const maxAttempts = 50
+
+// draft is a write before it is sealed. It is sealed afresh for every try, under the same id.
+type draft struct {
+	header protocol.Header
+	// meaning is what makes a retry the same write.
+	meaning []byte
+	// seal completes the header and returns the body. It runs under the member's
+	// lock, and what it puts in the batch is on disk before the item leaves.
+	seal func(*vault.Batch, *protocol.Header) ([]byte, error)
+}
+
+type submission struct {
+	*draft
+	ctx    context.Context
+	answer chan link.Outcome[Receipt]
+}
+
+// What seal may return, besides a fault for the caller.
+var (
+	errUnsettled = errors.New("the group needs a commit first")
+	errNoKeys    = errors.New("the device is waiting to be added to the group again")
+	errNeedless  = errors.New("there is nothing to write")
+)
+
+// Receipt says where a write stands in its log.
+type Receipt struct {
+	ID  protocol.ID
+	Seq uint64
+	At  protocol.Time
+}
+
+// append writes a draft exactly once, and returns when the device has seen it in the log's hash chain.
+func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
+	if d.header.ID == (protocol.ID{}) {
+		d.header.ID = protocol.NewID(m.Now())
+	}
+	digest := m.digestKey.MAC(protocol.Statement("digest", d.header.ID[:]), d.header.Log[:], d.meaning)
+	d.header.Digest = protocol.ID(digest[:len(protocol.ID{})])
+
+	receipt, inDoubt := Receipt{ID: d.header.ID}, false
+	for attempt := 1; ; attempt++ {
+		l, err := m.connected(ctx)
+		if err == nil && inDoubt {
+			// A new line has caught up, so an earlier try that landed is known by now.
+			if landed, ok := m.landed(d); ok {
+				return landed, nil
+			}
+		}
+		if err == nil {
+			receipt, err = l.submit(ctx, d)
+			receipt.ID = d.header.ID
+			inDoubt = inDoubt || fault.Is(err, fault.Unreachable)
+			if l.dropped(ctx, err) {
+				continue
+			}
+		}
+		switch {
+		case err == nil, errors.Is(err, errNeedless):
+			return receipt, nil
+		case attempt >= maxAttempts:
+		case errors.Is(err, errUnsettled):
+			err = m.Commit(ctx, protocol.GroupLog(d.header.Log), Change{})
+		case errors.Is(err, errNoKeys):
+			err = m.awaitKeys(ctx, protocol.GroupLog(d.header.Log))
+		case fault.Is(err, fault.EpochStale, fault.RosterStale):
+			// The refusal came after the records that explain it. Only a repeat is worth a pause.
+			err = sleep(ctx, jitter(time.Duration(attempt-1)*5*time.Millisecond), nil)
+		}
+		if inDoubt && err != nil && fault.From(err).Code == fault.Unreachable {
+			return receipt, fault.New(fault.OutcomeUnknown, "the write may or may not have been stored: %v", fault.From(err))
+		} else if err != nil {
+			return receipt, err
+		}
+	}
+}
+
+// landed finds a draft among its log's newest records.
+func (m *Member) landed(d *draft) (Receipt, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c := m.chains[d.header.Log]; c != nil {
+		for i, t := range slices.Backward(c.recent) {
+			if t.item == d.header.ID && t.digest == d.header.Digest {
+				return Receipt{ID: t.item, Seq: c.Head.Seq - uint64(len(c.recent)-1-i), At: t.at}, true
+			}
+		}
+	}
+	return Receipt{}, false
+}
+
+func (l *line) submit(ctx context.Context, d *draft) (Receipt, error) {
+	s := &submission{draft: d, ctx: ctx, answer: make(chan link.Outcome[Receipt], 1)}
+	l.outbox.add(s)
+	return link.Await(ctx, l.Conn, s.answer)
+}
+
+// sendDrafts seals, signs and sends batches until the line or the member ends.
+func (m *Member) sendDrafts(l *line) error {
+	defer context.AfterFunc(m.life, func() { l.End(m.Err()) })()
+	for {
+		batch := l.outbox.next(l.Done())
+		if batch == nil {
+			return l.Err()
+		}
+		sent, unsigned, err := m.sealBatch(batch)
+		if err != nil {
+			return err
+		}
+		if len(sent) == 0 {
+			l.outbox.answered(batch)
+			continue
+		}
+		link.Start(l.Conn, protocol.OpAppend, m.sign(unsigned), func(verdicts []protocol.Verdict, err error) {
+			l.outbox.answered(batch)
+			m.deliverVerdicts(l, sent, verdicts, err)
+		})
+	}
+}
+
+// sealBatch seals the writes that are still wanted. What that changed is on disk when it returns.
+func (m *Member) sealBatch(batch []*submission) (sent []*submission, sealed []protocol.Unsigned, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	b := m.config.Vault.Batch()
+	b.Require(vault.Durable)
+	sent, sealed = make([]*submission, 0, len(batch)), make([]protocol.Unsigned, 0, len(batch))
+	for _, s := range batch {
+		if s.ctx.Err() != nil {
+			continue
+		}
+		if unsigned, err := m.seal(b, s.draft); err != nil {
+			s.answer <- link.Outcome[Receipt]{Err: err}
+		} else {
+			sent, sealed = append(sent, s), append(sealed, unsigned)
+		}
+	}
+	return sent, sealed, m.save(b)
+}
+
+// sign signs a batch, and spares the device checking its own signature when the batch comes back.
+func (m *Member) sign(batch []protocol.Unsigned) []protocol.Item {
+	items := protocol.Sign(m.signingKey(), batch...)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.verifier.Made(m.card.Key, &items[0])
+	return items
+}
+
+func (m *Member) seal(b *vault.Batch, d *draft) (protocol.Unsigned, error) {
+	if err := m.Standing().Err(); err != nil {
+		return protocol.Unsigned{}, err
+	}
+	m.counter++
+	h := d.header
+	h.Airdress, h.Device, h.Counter, h.Roster = m.self.Airdress, m.id, m.counter, m.Roster().Head()
+	if c := m.chains[h.Log]; c != nil {
+		h.Seen = c.Head
+	}
+	body, err := d.seal(b, &h)
+	if err == nil {
+		err = protocol.CheckSize("the item", len(body), h.Kind.MaxSize())
+	}
+	return protocol.Unsigned{Header: h, Body: body}, err
+}
+
+// deliverVerdicts believes an acknowledgement only if the item is in the chain where the operator says.
+func (m *Member) deliverVerdicts(l *line, sent []*submission, verdicts []protocol.Verdict, err error) {
+	if err == nil && len(verdicts) != len(sent) {
+		err = dishonest("the operator answered %d writes with %d verdicts", len(sent), len(verdicts))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for i, s := range sent {
+		outcome := link.Outcome[Receipt]{Err: err}
+		switch {
+		case err != nil:
+		case verdicts[i].Fault != nil:
+			outcome.Err = verdicts[i].Fault
+		case s.header.Log.Kind() == protocol.TopicKind && !l.topics:
+			outcome.Err = errNoKeys
+		default:
+			if t, _ := m.traceAt(s.header.Log, verdicts[i].Seq); t.item == s.header.ID {
+				outcome.Result = Receipt{Seq: verdicts[i].Seq, At: t.at}
+			} else if verdicts[i].Seq > 0 && verdicts[i].Seq <= m.chain(s.header.Log).Pruned {
+				outcome.Err = fault.New(fault.OutcomeUnknown, "the operator says that this write was made before, and it has since passed its retention").
+					WithHint("use a new idempotency key to write it again")
+			} else {
+				outcome.Err = dishonest("the operator acknowledged a write that is not in the log")
+				l.End(outcome.Err)
+			}
+		}
+		s.answer <- outcome
+	}
+}
