@@ -18,7 +18,10 @@ func (c *connection) append(items []protocol.Item) step {
 	for i := range items {
 		headers[i], flaws[i] = c.verify(&items[i])
 	}
-	return c.inTurn(goodDevice, func(in call) (any, error) {
+	return c.inTurn(deviceOrRoot, func(in call) (any, error) {
+		if err := in.pay(len(items)); err != nil {
+			return nil, err
+		}
 		verdicts := make([]protocol.Verdict, len(items))
 		for i, err := range flaws {
 			if err == nil {
@@ -93,6 +96,7 @@ func (s *space) place(log *openLog, h *protocol.Header, item protocol.Item) erro
 	log.Chain.Advance(&record, encoded)
 	log.Chain.Count(h)
 	log.added = append(log.added, encoded)
+	log.Bytes, s.stored = log.Bytes+int64(len(encoded)), s.stored+int64(len(encoded))
 	return nil
 }
 
@@ -110,6 +114,9 @@ func (s *space) decide(log *openLog, h *protocol.Header, item protocol.Item) (ef
 	}
 	if h.Kind == protocol.KindEntry {
 		return s.decideEntry(h, &item)
+	}
+	if err := s.checkStorage(h, len(item.Body)); err != nil {
+		return nil, err
 	}
 	if log.Row == 0 {
 		if count, err := s.q.CountLogs(s.Key); err != nil {

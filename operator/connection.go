@@ -30,6 +30,7 @@ type caller struct {
 	device   protocol.ID
 	key      ed25519.PublicKey
 	run      uint64
+	process  protocol.ID
 }
 
 func (c caller) isDevice() bool { return c.key != nil }
@@ -59,6 +60,17 @@ func (o *Operator) accept(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer o.running.Done()
+	if !o.connections.enter(o.limits.Connections) {
+		http.Error(w, "the operator has its limit of connections", http.StatusTooManyRequests)
+		return
+	}
+	defer o.connections.leave()
+	if !o.strangers.enter(o.limits.Strangers) {
+		http.Error(w, "the operator has its limit of callers that have not said who they are", http.StatusTooManyRequests)
+		return
+	}
+	known := sync.OnceFunc(o.strangers.leave)
+	defer known()
 	socket, err := websocket.Accept(w, r, nil)
 	if err != nil {
 		return // Accept has answered
@@ -77,6 +89,11 @@ func (o *Operator) accept(w http.ResponseWriter, r *http.Request) {
 			defer c.drop()
 			o.log.Debug("a connection ends", "reason", part())
 		})
+	}
+	select {
+	case <-c.admitted:
+		known()
+	case <-c.life.Done():
 	}
 	<-c.life.Done()
 	_ = socket.CloseNow()

@@ -20,25 +20,31 @@ func (s *space) decideEntry(h *protocol.Header, item *protocol.Item) (effects fu
 		return nil, err
 	}
 	grant, err := s.granting(h, func(r *store.Request) bool {
-		asked := map[roster.Action]roster.RequestKind{roster.Admit: roster.Join, roster.Renew: roster.Renewal}
-		return r.Device == entry.Subject() && r.Kind == asked[entry.Action]
+		return r.Device == entry.Subject() && (entry.Action == roster.Admit && r.Kind.Admits() || entry.Action == roster.Renew && r.Kind == roster.Renewal)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if entry.Action == roster.Revoke {
+	stops := entry.Action == roster.Revoke || entry.Action == roster.Suspend
+	if stops {
 		written, err := s.lastWrites(entry.Device)
 		if err != nil {
 			return nil, err
 		}
 		for log, seq := range written {
 			if entry.Cutoffs[log] < seq {
-				return nil, fault.New(fault.RosterStale, "the revocation would undo writes that were acknowledged")
+				return nil, fault.New(fault.RosterStale, "the entry would undo writes that were acknowledged")
 			}
 		}
 	}
 	return func() error {
 		s.roster = next
+		if stops {
+			s.Halted = slices.DeleteFunc(slices.Clone(s.Halted), func(id protocol.ID) bool { return id == entry.Device })
+			if err := s.q.SaveAirdress(s.Airdress); err != nil {
+				return err
+			}
+		}
 		if entry.Action == roster.Revoke {
 			if err := s.forget(entry.Device, h.Device != entry.Device); err != nil {
 				return err
@@ -50,12 +56,11 @@ func (s *space) decideEntry(h *protocol.Header, item *protocol.Item) (effects fu
 
 // forget drops what was kept for a device that is now revoked.
 func (s *space) forget(device protocol.ID, signOut bool) error {
-	s.Halted = slices.DeleteFunc(slices.Clone(s.Halted), func(id protocol.ID) bool { return id == device })
 	_, err := s.withdrawAll(func(r store.Request) bool { return r.Device == device })
 	if signOut {
 		err = errors.Join(err, s.q.SignOutDevice(s.Key, device))
 	}
-	return errors.Join(err, s.q.SaveAirdress(s.Airdress), s.q.DropKeyPackages(s.Key, device))
+	return errors.Join(err, s.q.DropKeyPackages(s.Key, device))
 }
 
 // lastWrites returns the position of a device's last item in each log but the roster.
@@ -81,7 +86,7 @@ func (c call) halt(device protocol.ID) (map[protocol.LogID]uint64, error) {
 	if device == c.device || c.roster.Device(device) == nil {
 		return nil, fault.New(fault.Refused, "a phone halts only another device of its roster")
 	}
-	if c.access().standing(device, c.now) != roster.Revoked {
+	if standing := c.access().standing(device, c.now); standing != roster.Revoked && standing != roster.Suspended {
 		c.Halted = append(slices.Clip(c.Halted), device)
 		if err := c.q.SaveAirdress(c.Airdress); err != nil {
 			return nil, err
@@ -107,6 +112,8 @@ func (c call) stock(keyPackages [][]byte) (int, error) {
 		}
 	}
 	count, err := c.q.CountKeyPackages(c.Key, c.device)
+	// Members may be waiting for one, to add a phone to their conversations.
+	c.requestsChanged = c.requestsChanged || count == 0 && len(keyPackages) > 0 && c.roster.IsPhone(c.device)
 	for ; err == nil && count < protocol.KeyPackageStock && len(keyPackages) > 0; count++ {
 		err, keyPackages = c.q.AddKeyPackage(c.Key, c.device, keyPackages[0]), keyPackages[1:]
 	}
@@ -114,6 +121,9 @@ func (c call) stock(keyPackages [][]byte) (int, error) {
 }
 
 func (c call) takeKeyPackage(device protocol.ID) ([]byte, error) {
+	if !c.roster.IsPhone(c.device) && !c.roster.IsPhone(device) {
+		return nil, fault.New(fault.Refused, "only a phone may do that")
+	}
 	keyPackage, err := c.q.TakeKeyPackage(c.Key, device)
 	if err == nil && keyPackage == nil {
 		return nil, fault.New(fault.NotFound, "%q has no key package left with the operator", c.roster.Label(device)).

@@ -11,7 +11,7 @@ import (
 )
 
 func (c *connection) hello(hello protocol.Hello) step {
-	c.caller = caller{airdress: hello.Airdress, run: hello.Run}
+	c.caller = caller{airdress: hello.Airdress, run: hello.Run, process: hello.Process}
 	if !hello.Token.IsZero() {
 		c.caller.token = protocol.TokenHash(hello.Token)
 	}
@@ -20,8 +20,20 @@ func (c *connection) hello(hello protocol.Hello) step {
 			return refuse(fault.New(fault.Unverified, "the device's answer to the challenge does not verify"))
 		}
 		c.caller.key, c.caller.device = hello.Key, protocol.DeviceID(hello.Key)
+		if err := c.checkAlone(); err != nil {
+			return refuse(err)
+		}
 	}
 	return c.inTurn(anyoneKnown, func(in call) (any, error) {
+		if !in.standing().Good() && in.room.size() >= in.limits.AirdressConnections {
+			return nil, fault.New(fault.LimitReached, "the airdress has its limit of %d connections", in.limits.AirdressConnections)
+		}
+		if err := in.checkLineage(hello); err != nil {
+			return nil, err
+		}
+		if in.roster.Device(in.device) != nil {
+			c.becomePresent()
+		}
 		if in.standing().Good() && !hello.Token.IsZero() {
 			if err := in.q.TieSignIn(in.Key, in.device, in.token); err != nil {
 				return nil, err

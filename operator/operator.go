@@ -24,6 +24,7 @@ type Config struct {
 	DataDir string
 	Log     *slog.Logger
 	Now     func() time.Time
+	Limits  Limits
 }
 
 // Operator is a running operator. It is an http.Handler.
@@ -32,6 +33,11 @@ type Operator struct {
 	log     *slog.Logger
 	lock    *flock.Flock
 	further http.ServeMux
+
+	limits                 Limits
+	connections, strangers gauge
+	// present holds each device's connection.
+	present sync.Map
 
 	jobs chan job
 	// rooms and ledgers belong to the sequencer's goroutine.
@@ -62,7 +68,7 @@ func Open(ctx context.Context, config Config) (*Operator, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	o := &Operator{
-		Admin: Admin{store: db, now: config.Now}, log: config.Log, lock: lock,
+		Admin: Admin{store: db, now: config.Now}, log: config.Log, lock: lock, limits: config.Limits.orDefault(),
 		jobs: make(chan job, maxJobsAtOnce), rooms: map[protocol.Hash]*room{}, ledgers: ledgers{},
 	}
 	o.life, o.stop = context.WithCancel(context.Background())

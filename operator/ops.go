@@ -2,10 +2,12 @@ package operator
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/operator/store"
 )
 
 // opTable maps a call's name to what prepares it.
@@ -21,19 +23,19 @@ var admittedOps = join(
 	guarded(protocol.OpSync, anyoneKnown, func(c call, _ protocol.None) (protocol.Status, error) { return c.status(), nil }),
 	guarded(protocol.OpFollow, anyoneKnown, call.follow),
 	guarded(protocol.OpOnline, anySignIn, call.online),
-	guarded(protocol.OpAsk, anySignIn, call.ask),
-	guarded(protocol.OpRequests, anySignIn, call.requests),
-	guarded(protocol.OpWithdraw, anySignIn, call.withdraw),
+	guarded(protocol.OpAsk, anyAsker, call.ask),
+	guarded(protocol.OpRequests, anyAsker, call.requests),
+	guarded(protocol.OpWithdraw, anyAsker, call.withdraw),
 	guarded(protocol.OpAssignments, anySignIn, call.assignments),
 	guarded(protocol.OpUnassign, anySignIn, call.unassign),
 	guarded(protocol.OpSignOut, anySignIn, call.signOut),
 	guarded(protocol.OpOpenTopics, anySignIn, call.openTopics),
 	guarded(protocol.OpReadOpen, anySignIn, call.readOpen),
 	prepared(protocol.OpAppend, (*connection).append),
-	guarded(protocol.OpStock, goodDevice, call.stock),
+	guarded(protocol.OpStock, deviceOrNewPhone, call.stock),
 	guarded(protocol.OpOfferSignIn, goodPhone, call.offerSignIn),
 	guarded(protocol.OpDecline, goodPhone, call.decline),
-	guarded(protocol.OpTakeKeyPackage, goodPhone, call.takeKeyPackage),
+	guarded(protocol.OpTakeKeyPackage, goodDevice, call.takeKeyPackage),
 	guarded(protocol.OpHalt, goodPhone, call.halt),
 	guarded(protocol.OpAssistants, goodPhone, call.assistants),
 	guarded(protocol.OpGrantAssistant, goodPhone, call.grantAssistant),
@@ -84,33 +86,43 @@ func (c *connection) inTurn(guard func(call) error, run func(call) (any, error))
 		if err := guard(in); err != nil {
 			return nil, err
 		}
+		if err := in.pay(1); err != nil {
+			return nil, err
+		}
 		return run(in)
 	}
 }
 
 func (c call) standing() roster.Standing { return c.access().standing(c.device, c.now) }
 
-// anyoneKnown lets in even a revoked device, so that it can read its own revocation.
+// anyoneKnown lets in the root, and even a revoked device, so that it can read its own revocation.
 func anyoneKnown(c call) error {
-	if c.standing() != roster.NotApproved {
+	if c.standing() != roster.NotApproved || c.roster.IsRoot(c.device) {
 		return nil
 	}
 	return anySignIn(c)
 }
 
-// anySignIn counts an expired device as a sign-in, so that it can ask for renewal.
-func anySignIn(c call) error {
-	switch standing := c.standing(); standing {
-	case roster.Revoked:
-		return standing.Err()
-	case roster.NotApproved:
-		if valid, err := c.q.SignedIn(c.Key, c.token); err != nil || valid {
-			return err
-		}
-		return fault.New(fault.NotSignedIn, "the operator does not know this sign-in, or has ended it")
-	default:
+// anyAsker lets an expired device ask for renewal without a token.
+func anyAsker(c call) error {
+	if c.standing() == roster.Expired {
 		return nil
 	}
+	return anySignIn(c)
+}
+
+// anySignIn takes a device in good standing, or else a valid token from any that was not stopped.
+func anySignIn(c call) error {
+	standing := c.standing()
+	if standing != roster.NotApproved && standing != roster.Expired {
+		return standing.Err()
+	}
+	if valid, err := c.q.SignedIn(c.Key, c.token); err != nil || valid {
+		return err
+	} else if standing == roster.Expired {
+		return standing.Err()
+	}
+	return fault.New(fault.NotSignedIn, "the operator does not know this sign-in, or has ended it")
 }
 
 func goodDevice(c call) error {
@@ -118,6 +130,27 @@ func goodDevice(c call) error {
 		return err
 	}
 	return c.standing().Err()
+}
+
+// deviceOrRoot lets the root add to the roster. In any other log it is no author.
+func deviceOrRoot(c call) error {
+	if c.roster.IsRoot(c.device) {
+		return nil
+	}
+	return goodDevice(c)
+}
+
+// deviceOrNewPhone lets a phone stock up while it waits, so that its approval can add it to the conversations.
+func deviceOrNewPhone(c call) error {
+	refusal := goodDevice(c)
+	if !fault.Is(refusal, fault.NotApproved) {
+		return refusal
+	}
+	open, err := c.q.OpenRequests(c.Key, c.now)
+	if err != nil || slices.ContainsFunc(open, func(r store.Request) bool { return r.Kind == roster.PhoneJoin && r.Device == c.device }) {
+		return err
+	}
+	return refusal
 }
 
 func goodPhone(c call) error {

@@ -51,7 +51,7 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 	_, err = c.withdrawAll(func(r store.Request) bool {
 		return r.Kind == request.Kind && r.Device == request.Device && r.Log == request.Log()
 	})
-	if err == nil && request.Kind == roster.Join {
+	if err == nil && request.Kind.Admits() {
 		err = c.q.TieSignIn(c.Key, c.device, c.token)
 	}
 	if err != nil {

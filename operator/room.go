@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/time/rate"
+
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
 )
@@ -16,20 +18,34 @@ type access struct {
 
 func (a access) standing(device protocol.ID, now protocol.Time) roster.Standing {
 	if slices.Contains(a.halted, device) {
-		return roster.Revoked
+		return roster.Suspended
 	}
 	return a.roster.Standing(device, now)
 }
 
 // room is the connections of one airdress.
 type room struct {
+	// These belong to the sequencer. stored is the bytes of its records.
+	guests  *rate.Limiter
+	devices map[protocol.ID]*rate.Limiter
+	stored  int64
+
 	mu          sync.Mutex // guards the fields below
 	committed   access
 	connections map[*connection]struct{}
 }
 
-func newRoom(root protocol.Hash) *room {
-	return &room{committed: access{roster: roster.New(root)}, connections: map[*connection]struct{}{}}
+func newRoom(root protocol.Hash, limits Limits, stored int64) *room {
+	return &room{
+		guests: newLimiter(limits.GuestRate), devices: map[protocol.ID]*rate.Limiter{}, stored: stored,
+		committed: access{roster: roster.New(root)}, connections: map[*connection]struct{}{},
+	}
+}
+
+func (r *room) size() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.connections)
 }
 
 func (r *room) access() access {

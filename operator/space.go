@@ -20,6 +20,8 @@ type space struct {
 	room    *room
 	roster  *roster.Roster
 	ledgers ledgers
+	limits  Limits
+	stored  int64
 
 	logs            map[protocol.LogID]*openLog
 	saved           []*freshRun
@@ -31,6 +33,8 @@ type openLog struct {
 	*store.Log
 	added  [][]byte
 	ledger *ledger
+	// measured is its base when its bytes were last counted.
+	measured uint64
 }
 
 func errNoAirdress() error {
@@ -50,10 +54,14 @@ func (t *turn) space(root protocol.Hash) (*space, error) {
 		return nil, errNoAirdress()
 	}
 	if t.operator.rooms[root] == nil {
-		t.operator.rooms[root] = newRoom(root)
+		stored, err := t.q.Stored(airdress.Key)
+		if err != nil {
+			return nil, err
+		}
+		t.operator.rooms[root] = newRoom(root, t.operator.limits, stored)
 	}
 	s := &space{Airdress: airdress, q: t.q, now: t.now, room: t.operator.rooms[root], ledgers: t.operator.ledgers, logs: map[protocol.LogID]*openLog{}}
-	s.roster = s.room.access().roster
+	s.roster, s.limits, s.stored = s.room.access().roster, t.operator.limits, s.room.stored
 	log, err := s.log(protocol.RosterLog)
 	if err != nil {
 		return nil, err
@@ -81,7 +89,7 @@ func (s *space) log(id protocol.LogID) (*openLog, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.logs[id] = &openLog{Log: stored}
+		s.logs[id] = &openLog{Log: stored, measured: stored.Pruned}
 	}
 	return s.logs[id], nil
 }
@@ -93,6 +101,13 @@ func (s *space) save() error {
 		log := s.logs[id]
 		if len(log.added) == 0 {
 			continue
+		}
+		if log.measured != log.Pruned {
+			size, err := s.q.Measure(log.Row)
+			if err != nil {
+				return err
+			}
+			s.stored, log.Bytes = s.stored-log.Bytes+size, size
 		}
 		run := store.Run{Last: log.Seq}
 		if err := s.q.SaveLog(s.Key, log.Log); err != nil {
@@ -115,4 +130,7 @@ func (s *space) save() error {
 }
 
 // publish tells the airdress's connections what the transaction stored.
-func (s *space) publish() { s.room.publish(s.access(), s.saved, s.requestsChanged) }
+func (s *space) publish() {
+	s.room.stored = s.stored
+	s.room.publish(s.access(), s.saved, s.requestsChanged)
+}

@@ -110,7 +110,7 @@ func store(ctx context.Context, dir string, o Options) (secret.Key, marker, erro
 	case File:
 		return createKeyFile(dir)
 	case Passphrase:
-		return createSealed(o)
+		return seal(secret.New(), o)
 	default:
 		return secret.Key{}, marker{}, unknownKind(string(o.Kind))
 	}
@@ -163,6 +163,31 @@ func Describe(dir string) (kind Kind, where string, err error) {
 	return m.Kind, m.where(dir), nil
 }
 
+// Protect puts the folder's secret, which the caller has opened, under a new passphrase, and
+// then removes it from where it was. A crash between leaves the passphrase in force.
+func Protect(ctx context.Context, dir string, key secret.Key, o Options) error {
+	_, sealed, err := seal(key, o)
+	if err != nil {
+		return err
+	}
+	lock, err := lockFolder(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	old, err := readMarker(dir)
+	if err == nil && !old.matches(key) {
+		err = fault.New(fault.KeyMissing, "the key of %s has changed meanwhile", dir)
+	}
+	if err == nil {
+		err = writeMarker(dir, sealed, key)
+	}
+	if err != nil {
+		return err
+	}
+	return remove(ctx, dir, old, keyFileName)
+}
+
 // Destroy removes the secret and then the marker; what is already gone is no
 // error. If the keyring cannot be reached the marker stays, so that a later
 // call can still find the entry.
@@ -180,12 +205,17 @@ func Destroy(ctx context.Context, dir string) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !fault.Is(err, fault.KeyMissing) {
 		return err
 	}
+	return remove(ctx, dir, m, keyFileName, markerName)
+}
+
+// remove deletes a marker's keyring entry, if it has one, and then some of the folder's files.
+func remove(ctx context.Context, dir string, m marker, names ...string) error {
 	if m.Kind == Keyring {
 		if err := deleteEntry(ctx, m.Entry); err != nil {
 			return keepsItsKind(err)
 		}
 	}
-	for _, name := range []string{keyFileName, markerName} {
+	for _, name := range names {
 		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

@@ -40,7 +40,7 @@ func (s *sealedKey) withinBounds() bool {
 		len(s.Salt) == saltSize
 }
 
-func createSealed(o Options) (secret.Key, marker, error) {
+func seal(key secret.Key, o Options) (secret.Key, marker, error) {
 	s := &sealedKey{Passes: argonPasses, MemoryKiB: argonMemoryKiB, Lanes: argonLanes, Salt: make([]byte, saltSize)}
 	rand.Read(s.Salt)
 	passphrase, err := askPassphrase(o)
@@ -50,7 +50,6 @@ func createSealed(o Options) (secret.Key, marker, error) {
 	if passphrase == "" {
 		return secret.Key{}, marker{}, fault.New(fault.Invalid, "the passphrase is empty").WithHint("choose a few words that others cannot guess")
 	}
-	key := secret.New()
 	s.Box = s.stretch(passphrase).Seal(key.Reveal(), []byte(sealContext))
 	return key, marker{Kind: Passphrase, Sealed: s}, nil
 }

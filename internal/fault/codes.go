@@ -91,7 +91,7 @@ var codes = map[Code]struct {
 	OutcomeUnknown:       {exitUnreachable, "read to see whether it arrived, or repeat it with the same idempotency key"},
 	EpochStale:           {exitConflict, "try again"},
 	RosterStale:          {exitConflict, "try again"},
-	CounterStale:         {exitConflict, "this state folder is an old copy; run `airdress-agent device leave` and join again"},
+	CounterStale:         {exitConflict, "use the newest copy of the state folder, or run `airdress-agent device leave` and join again"},
 	IdempotencyConflict:  {exitConflict, "use a new idempotency key for new content"},
 	AnswerConflict:       {exitConflict, "see what is still open with `airdress-agent phone requests`"},
 	NeedsConfirmation:    {exitNeedsConfirmation, "run it at a terminal, or add --yes"},
@@ -101,7 +101,13 @@ var codes = map[Code]struct {
 	NoSessionNamed:       {exitRefused, "bus_sessions lists the sessions; write name@device for one that has never connected"},
 	SessionNameAmbiguous: {exitRefused, "write it as name@device"},
 	SignatureRequired:    {exitRefused, "the owner can relax that with bus_topic_policy and a phone"},
-	Suspended:            {exitNeedsApproval, "the owner can resume it on a phone"},
+	Suspended:            {exitNeedsApproval, "the owner can resume it with `airdress-agent phone resume DEVICE`"},
+}
+
+// Known reports whether this release has the code.
+func (c Code) Known() bool {
+	_, known := codes[c]
+	return known
 }
 
 // ExitStatus is the status with which a command that hit this fault ends. A

@@ -131,7 +131,7 @@ func Start[A, R any](c *Conn, op protocol.Op[A, R], arguments A, then func(R, er
 	c.waiting[number] = func(frame *protocol.Frame) {
 		var result R
 		if frame.Fault != nil {
-			then(result, frame.Fault)
+			then(result, Relayed(frame.Fault))
 			return
 		}
 		result, err := protocol.Decode[R](frame.Result)

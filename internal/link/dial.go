@@ -79,6 +79,9 @@ func explain(ctx context.Context, url string, response *http.Response, err error
 	if ctx.Err() != nil {
 		return fault.New(fault.Unreachable, "the operator at %s did not answer in time", url)
 	}
+	if response != nil && response.StatusCode == http.StatusTooManyRequests {
+		return fault.New(fault.Unreachable, "the operator at %s has its limit of connections", url).WithHint("try again in a moment")
+	}
 	if response != nil {
 		return fault.New(fault.Unreachable, "%s answered with HTTP status %d, not as an airdress operator", url, response.StatusCode).
 			WithHint("check the address, and that any proxy in front of it passes WebSockets")

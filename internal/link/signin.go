@@ -26,8 +26,27 @@ type SignIn struct {
 
 // OpenSignIn connects, and verifies the roster from its first entry.
 func OpenSignIn(ctx context.Context, endpoint Endpoint, pass Pass) (*SignIn, error) {
+	s, err := open(ctx, endpoint, pass.Airdress, func(protocol.Challenge) protocol.Hello {
+		return protocol.Hello{Airdress: pass.Airdress, Token: pass.Token}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Roster().Includes(pass.Roster); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// OpenAsRoot is OpenSignIn for whoever has the recovery code, and so knows of no roster head.
+func OpenAsRoot(ctx context.Context, endpoint Endpoint, root roster.Root) (*SignIn, error) {
+	return open(ctx, endpoint, root.Airdress(), root.Hello)
+}
+
+func open(ctx context.Context, endpoint Endpoint, airdress protocol.Hash, hello func(protocol.Challenge) protocol.Hello) (*SignIn, error) {
 	s := &SignIn{}
-	s.roster.Store(roster.New(pass.Airdress))
+	s.roster.Store(roster.New(airdress))
 	conn, err := Dial(ctx, endpoint, func(frame *protocol.Frame) error {
 		if frame.Log != protocol.RosterLog {
 			return nil
@@ -42,11 +61,8 @@ func OpenSignIn(ctx context.Context, endpoint Endpoint, pass Pass) (*SignIn, err
 		return nil, err
 	}
 	s.Conn = conn
-	if _, err = Call(ctx, conn, protocol.OpHello, protocol.Hello{Airdress: pass.Airdress, Token: pass.Token}); err == nil {
+	if _, err = Call(ctx, conn, protocol.OpHello, hello(conn.Challenge)); err == nil {
 		s.Status, err = Call(ctx, conn, protocol.OpFollow, protocol.Follow{})
-	}
-	if err == nil {
-		err = s.Roster().Includes(pass.Roster)
 	}
 	if err != nil {
 		conn.Close()

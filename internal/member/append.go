@@ -3,7 +3,6 @@ package member
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/airdress/airdress/internal/fault"
@@ -23,6 +22,8 @@ type draft struct {
 	// seal completes the header and returns the body. It runs under the member's
 	// lock, and what it puts in the batch is on disk before the item leaves.
 	seal func(*vault.Batch, *protocol.Header) ([]byte, error)
+	// firstSeen is where its log ended when it was first sent. The member's lock guards it.
+	firstSeen *uint64
 }
 
 type submission struct {
@@ -56,12 +57,6 @@ func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
 	receipt, inDoubt := Receipt{ID: d.header.ID}, false
 	for attempt := 1; ; attempt++ {
 		l, err := m.connected(ctx)
-		if err == nil && inDoubt {
-			// A new line has caught up, so an earlier try that landed is known by now.
-			if landed, ok := m.landed(d); ok {
-				return landed, nil
-			}
-		}
 		if err == nil {
 			receipt, err = l.submit(ctx, d)
 			receipt.ID = d.header.ID
@@ -88,20 +83,6 @@ func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
 			return receipt, err
 		}
 	}
-}
-
-// landed finds a draft among its log's newest records.
-func (m *Member) landed(d *draft) (Receipt, bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if c := m.chains[d.header.Log]; c != nil {
-		for i, t := range slices.Backward(c.recent) {
-			if t.item == d.header.ID && t.digest == d.header.Digest {
-				return Receipt{ID: t.item, Seq: c.Head.Seq - uint64(len(c.recent)-1-i), At: t.at}, true
-			}
-		}
-	}
-	return Receipt{}, false
 }
 
 func (l *line) submit(ctx context.Context, d *draft) (Receipt, error) {
@@ -144,6 +125,13 @@ func (m *Member) sealBatch(batch []*submission) (sent []*submission, sealed []pr
 		if s.ctx.Err() != nil {
 			continue
 		}
+		if s.firstSeen != nil {
+			// A line has caught up before it sends, so an earlier try that landed is known by now.
+			if landed, err := m.earlierTry(s.header.Log, m.id, s.header.ID, *s.firstSeen); err != nil || landed.digest == s.header.Digest {
+				s.answer <- link.Outcome[Receipt]{Result: landed.receipt(), Err: err}
+				continue
+			}
+		}
 		if unsigned, err := m.seal(b, s.draft); err != nil {
 			s.answer <- link.Outcome[Receipt]{Err: err}
 		} else {
@@ -172,7 +160,11 @@ func (m *Member) seal(b *vault.Batch, d *draft) (protocol.Unsigned, error) {
 	if c := m.chains[h.Log]; c != nil {
 		h.Seen = c.Head
 	}
+	h.Again = d.firstSeen != nil
 	body, err := d.seal(b, &h)
+	if err == nil && !h.Again {
+		d.firstSeen = new(h.Seen.Seq)
+	}
 	if err == nil {
 		err = protocol.CheckSize("the item", len(body), h.Kind.MaxSize())
 	}
@@ -191,12 +183,12 @@ func (m *Member) deliverVerdicts(l *line, sent []*submission, verdicts []protoco
 		switch {
 		case err != nil:
 		case verdicts[i].Fault != nil:
-			outcome.Err = verdicts[i].Fault
+			outcome.Err = link.Relayed(verdicts[i].Fault)
 		case s.header.Log.Kind() == protocol.TopicKind && !l.topics:
 			outcome.Err = errNoKeys
 		default:
-			if t, _ := m.traceAt(s.header.Log, verdicts[i].Seq); t.item == s.header.ID {
-				outcome.Result = Receipt{Seq: verdicts[i].Seq, At: t.at}
+			if t, _ := m.traceAt(s.header.Log, verdicts[i].Seq); t.item == s.header.ID && t.device == m.id {
+				outcome.Result = t.receipt()
 			} else if verdicts[i].Seq > 0 && verdicts[i].Seq <= m.chain(s.header.Log).Pruned {
 				outcome.Err = fault.New(fault.OutcomeUnknown, "the operator says that this write was made before, and it has since passed its retention").
 					WithHint("use a new idempotency key to write it again")

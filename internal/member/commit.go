@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -24,6 +25,10 @@ type Change struct {
 	Answers protocol.Code
 	// title makes the commit the first of a new group.
 	title string
+	// refresh commits also if only the device's own keys are old.
+	refresh bool
+	// resume commits from the state that the device is Behind with, and restart from a new group's.
+	resume, restart bool
 }
 
 // Commit moves a group to its next epoch, unless there is nothing to do. It is
@@ -53,35 +58,46 @@ func (m *Member) StartConversation(ctx context.Context, title string) (protocol.
 	return log, m.Commit(ctx, log, Change{title: title})
 }
 
-// found gives a group that has no first commit yet its epoch 0. It needs m.mu.
-func (m *Member) found(b *vault.Batch, log protocol.LogID, title string) (*group, error) {
-	if g := m.groups[log]; g != nil && g.Keyed {
-		return g, nil
+// startState gives a group the MLS state of a new one's epoch 0, unless an earlier try has. It needs m.mu.
+func (m *Member) startState(g *group) error {
+	if g.Keyed || g.Behind {
+		if state, err := m.stateOf(g); err != nil || state.Epoch() == 0 {
+			return err
+		}
 	}
-	state, err := e2ee.Create(suite, m.mls, protocol.Encode(groupID{Home: m.self.Airdress, Log: log}))
-	if err != nil {
-		return nil, err
+	state, err := e2ee.Create(suite, m.mls, protocol.Encode(groupID{Home: m.self.Airdress, Log: g.id}))
+	if err == nil {
+		g.setState(state)
 	}
-	g := &group{id: log, groupRow: groupRow{Title: title}}
-	g.setState(state)
+	return err
+}
+
+// groupFor returns the group with the state that a change builds on. It needs m.mu.
+func (m *Member) groupFor(b *vault.Batch, log protocol.LogID, change Change) (g *group, err error) {
+	switch g = m.groups[log]; {
+	case change.title != "" && (g == nil || len(g.Members) == 0):
+		if g == nil {
+			g = &group{id: log}
+			m.groups[log] = g
+		}
+		if g.Title = change.title; log == protocol.BusGroupLog {
+			m.addBusKeys(b, bus.Keys{Naming: secret.New()})
+		}
+		err = m.startState(g)
+	case change.restart:
+		err = m.startState(g)
+		g.fallBehind()
+	case !change.resume:
+		return m.usable(log)
+	case g == nil || !g.Behind || !g.Holds(m.id):
+		return nil, errNeedless
+	}
 	g.save(b)
-	m.groups[log] = g
-	if log == protocol.BusGroupLog {
-		m.addBusKeys(b, bus.Keys{Naming: secret.New()})
-	}
-	return g, nil
+	return g, err
 }
 
 func (m *Member) stageCommit(b *vault.Batch, h *protocol.Header, change Change) ([]byte, error) {
-	existing := m.groups[h.Log]
-	founding := change.title != "" && (existing == nil || len(existing.Members) == 0)
-	var g *group
-	var err error
-	if founding {
-		g, err = m.found(b, h.Log, change.title)
-	} else {
-		g, err = m.usable(h.Log)
-	}
+	g, err := m.groupFor(b, h.Log, change)
 	if err != nil {
 		return nil, err
 	}
@@ -93,15 +109,26 @@ func (m *Member) stageCommit(b *vault.Batch, h *protocol.Header, change Change) 
 	if err != nil {
 		return nil, err
 	}
-	if !founding && len(planned.Add)+len(planned.Remove) == 0 && !m.unsettled(g) {
+	due := len(g.Members) == 0 || g.Behind || m.unsettled(g) || change.refresh && m.needsRefresh(g)
+	if !due && len(planned.Add)+len(planned.Remove) == 0 {
 		return nil, errNeedless
 	}
-
-	staged, message, welcome, err := state.Commit(planned, m.vouchedFor(h, m.Now()))
-	if err != nil {
+	check := m.vouchedFor(h, m.Now())
+	staged, message, welcome, err := state.Commit(planned, check)
+	if err != nil && m.dropBadOffers(b, g, state, check) {
+		return m.stageCommit(b, h, change)
+	} else if err != nil {
 		return nil, err
 	}
 	h.Epoch, h.Members, h.Added = g.Epoch, devicesOf(staged.Members()), devicesOf(staged.Added())
+	for _, device := range m.staying(g) {
+		if !slices.Contains(h.Members, device) {
+			h.Members = append(h.Members, device)
+		}
+	}
+	if g.Behind {
+		h.Resumes = new(state.Epoch())
+	}
 	commit := protocol.Commit{Message: message, Welcome: welcome}
 	given := handover{Title: g.Title}
 	if g.id == protocol.BusGroupLog {
@@ -110,7 +137,7 @@ func (m *Member) stageCommit(b *vault.Batch, h *protocol.Header, change Change) 
 		if welcome != nil {
 			given.Bus = m.BusKeys()
 		}
-		escrowed := given.Bus.With(epochKeys(g.Epoch.Next(), staged))
+		escrowed := given.Bus.With(epochKeys(h.NextEpoch(), staged))
 		if commit.Escrow, err = m.Roster().Escrow(protocol.Encode(escrowed)); err != nil {
 			return nil, err
 		}
@@ -125,9 +152,15 @@ func (m *Member) stageCommit(b *vault.Batch, h *protocol.Header, change Change) 
 	return protocol.Encode(commit), nil
 }
 
-// plan turns devices into key packages and leaves of the current epoch.
+// staying returns the members that belong in the next epoch too.
+func (m *Member) staying(g *group) []protocol.ID {
+	outgoing := m.outgoing(g)
+	return slices.DeleteFunc(slices.Clone(g.Members), func(device protocol.ID) bool { return slices.Contains(outgoing, device) })
+}
+
+// plan turns devices into key packages and leaves of an MLS state.
 func (m *Member) plan(g *group, state *e2ee.Group, wanted map[protocol.ID][]byte) (planned e2ee.Change, err error) {
-	adding := m.offersToServe(g)
+	adding, leaves := m.offersToServe(g), state.Members()
 	for device, keyPackage := range wanted {
 		if standing := m.Roster().Standing(device, m.Now()); !standing.Good() {
 			return planned, fault.New(fault.Refused, "%q is %s", m.Roster().Label(device), standing)
@@ -135,18 +168,37 @@ func (m *Member) plan(g *group, state *e2ee.Group, wanted map[protocol.ID][]byte
 		if _, err := ownerOf(keyPackage, device); err != nil {
 			return planned, err
 		}
-		if !g.Holds(device) {
+		if !g.Holds(device) || !slices.Contains(devicesOf(leaves), device) {
 			adding[device] = keyPackage
 		}
 	}
-	outgoing := m.outgoing(g)
-	for _, leaf := range state.Members() {
-		if device := deviceOf(leaf); adding[device] != nil || slices.Contains(outgoing, device) {
+	return replacing(leaves, append(m.staying(g), m.id), adding), nil
+}
+
+// replacing adds key packages, and removes the leaves that they replace and those of devices that do not stay.
+func replacing(leaves []e2ee.Member, staying []protocol.ID, adding map[protocol.ID][]byte) (planned e2ee.Change) {
+	for _, leaf := range leaves {
+		if device := deviceOf(leaf); adding[device] != nil || !slices.Contains(staying, device) {
 			planned.Remove = append(planned.Remove, leaf.Leaf)
 		}
 	}
 	planned.Add = slices.Collect(maps.Values(adding))
-	return planned, nil
+	return planned
+}
+
+// dropBadOffers forgets the offers that make a commit fail, such as one that copies another's key. It reports whether there were any.
+func (m *Member) dropBadOffers(b *vault.Batch, g *group, state *e2ee.Group, check e2ee.CredentialCheck) (dropped bool) {
+	good, staying := map[protocol.ID][]byte{}, append(m.staying(g), m.id)
+	for device, keyPackage := range m.offersToServe(g) {
+		good[device] = keyPackage
+		if _, _, _, err := state.Commit(replacing(state.Members(), staying, good), check); err != nil {
+			delete(good, device)
+			delete(g.Offers, device)
+			m.alert(b, fmt.Sprintf("%q asked to be added to log %s with a key package that cannot be used", m.Roster().Label(device), g.id))
+			dropped = true
+		}
+	}
+	return dropped
 }
 
 // offersToServe returns the key packages of those who asked to be added again, and whom this device may add.

@@ -152,12 +152,15 @@ type chain struct {
 	oldest protocol.Time
 }
 
-// trace tells one record from any other. Item and digest are zero unless it is this device's own.
+// trace tells one record from any other. Device, item and digest are zero unless the record counts.
 type trace struct {
-	hash         protocol.Hash
-	at           protocol.Time
-	item, digest protocol.ID
+	seq                  uint64
+	hash                 protocol.Hash
+	at                   protocol.Time
+	device, item, digest protocol.ID
 }
+
+func (t trace) receipt() Receipt { return Receipt{ID: t.item, Seq: t.seq, At: t.at} }
 
 // chain needs m.mu.
 func (m *Member) chain(log protocol.LogID) *chain {
@@ -167,11 +170,21 @@ func (m *Member) chain(log protocol.LogID) *chain {
 	return m.chains[log]
 }
 
-func (m *Member) traceOf(hash protocol.Hash, at protocol.Time, accepted *protocol.Header) trace {
-	if accepted == nil || accepted.Device != m.id {
-		return trace{hash: hash}
+func traceOf(place protocol.Head, at protocol.Time, counted *protocol.Header) trace {
+	t := trace{seq: place.Seq, hash: place.Hash, at: at}
+	if counted != nil {
+		t.device, t.item, t.digest = counted.Device, counted.ID, counted.Digest
 	}
-	return trace{hash: hash, at: at, item: accepted.ID, digest: accepted.Digest}
+	return t
+}
+
+func storedTrace(s *storedEntry) trace {
+	var counted *protocol.Header
+	record, err := protocol.Decode[protocol.Record](s.Record)
+	if err == nil && !s.Void {
+		counted, _ = record.Item.Open()
+	}
+	return traceOf(protocol.Head{Seq: record.Seq, Hash: protocol.RecordHash(s.Record)}, record.At, counted)
 }
 
 func (c *chain) note(t trace) {
@@ -192,12 +205,7 @@ func (m *Member) traceAt(log protocol.LogID, seq uint64) (t trace, held bool) {
 		return c.recent[len(c.recent)-1-int(back)], true
 	}
 	err := m.stored(log, seq-1, func(at uint64, s *storedEntry) bool {
-		var accepted *protocol.Header
-		record, err := protocol.Decode[protocol.Record](s.Record)
-		if err == nil && !s.Void {
-			accepted, _ = record.Item.Open()
-		}
-		t, held = m.traceOf(protocol.RecordHash(s.Record), record.At, accepted), at == seq
+		t, held = storedTrace(s), at == seq
 		return false
 	})
 	if err != nil {

@@ -23,6 +23,11 @@ type groupRow struct {
 	Unheard int `cbor:"5,keyasint,omitempty"`
 	// Staged holds the hash of each commit that we sent in this epoch. Any one of them may yet land.
 	Staged []protocol.Hash `cbor:"6,keyasint,omitempty"`
+	// Behind means that the device has the MLS state of an earlier epoch, because it could not apply a commit.
+	Behind bool `cbor:"7,keyasint,omitempty"`
+	// Refreshed is when its own keys in the group were new. Used means that a message has come since.
+	Refreshed protocol.Time `cbor:"8,keyasint,omitempty"`
+	Used      bool          `cbor:"9,keyasint,omitempty"`
 }
 
 // group is the bus's group or a conversation's. The member's lock guards it.
@@ -36,10 +41,9 @@ type group struct {
 
 // groupID is an MLS group's id. Home is the airdress at whose operator its log lives.
 type groupID struct {
-	_          struct{} `cbor:",toarray"`
-	Home       protocol.Hash
-	Log        protocol.LogID
-	Generation uint64
+	_    struct{} `cbor:",toarray"`
+	Home protocol.Hash
+	Log  protocol.LogID
 }
 
 // dropStaged erases our commits for an epoch that is over.
@@ -85,7 +89,7 @@ func (m *Member) addBusKeys(b *vault.Batch, more bus.Keys) {
 
 // stateOf returns the group's MLS state, or roster.NotMember.
 func (m *Member) stateOf(g *group) (*e2ee.Group, error) {
-	if !g.Keyed {
+	if !g.Keyed && !g.Behind {
 		return nil, roster.NotMember(g.id)
 	}
 	if g.state != nil {
@@ -108,9 +112,12 @@ func (m *Member) stateOf(g *group) (*e2ee.Group, error) {
 
 // setState replaces the MLS state whole. nil deletes it.
 func (g *group) setState(state *e2ee.Group) {
-	g.state, g.Keyed, g.Unheard = state, state != nil, 0
+	g.state, g.Keyed, g.Behind, g.Unheard = state, state != nil, false, 0
 	g.epochChanged, g.ratchetsMoved = true, true
 }
+
+// fallBehind keeps the MLS state, if there is one, only to resume from.
+func (g *group) fallBehind() { g.Keyed, g.Behind = false, g.Keyed || g.Behind }
 
 // save writes what has changed. The tree is written once an epoch, the ratchets with each message.
 func (g *group) save(b *vault.Batch) {
@@ -120,7 +127,7 @@ func (g *group) save(b *vault.Batch) {
 			return
 		}
 		b.Require(vault.Erasing)
-		if g.Keyed {
+		if g.Keyed || g.Behind {
 			b.Put(table.Key(g.id[:]), blob(g.state))
 		} else {
 			b.Delete(table.Key(g.id[:]))

@@ -38,7 +38,11 @@ func (m *Member) takeGroupItem(b *vault.Batch, e *Entry, record *protocol.Record
 	case protocol.KindCommit:
 		g.Offers = nil
 		if flaw = m.takeCommit(b, g, e, record.Item.Body); flaw != nil {
-			g.setState(nil) // tending asks to be added again
+			// Tending asks to be added again, and if nobody can do that, resumes from the state before.
+			if g.fallBehind(); errors.Is(flaw, errUnremembered) {
+				g.setState(nil)
+			}
+			flaw = unverified("a commit by %q could not be applied: %v", m.Roster().Label(h.Device), flaw)
 		}
 		g.dropStaged(b)
 	case protocol.KindUnassign:
@@ -49,7 +53,10 @@ func (m *Member) takeGroupItem(b *vault.Batch, e *Entry, record *protocol.Record
 	case protocol.KindRejoin:
 		flaw = m.takeOffer(g, e, record.Item.Body)
 	case protocol.KindChat:
-		e.Plain, flaw = m.openChat(b, g, h, record.Item.Body)
+		g.Used = true
+		if e.Plain, flaw = m.openChat(b, g, h, record.Item.Body); errors.Is(flaw, errUnremembered) {
+			g.setState(nil)
+		}
 	}
 	return true, flaw
 }
@@ -57,8 +64,11 @@ func (m *Member) takeGroupItem(b *vault.Batch, e *Entry, record *protocol.Record
 func (m *Member) takeCommit(b *vault.Batch, g *group, e *Entry, body []byte) error {
 	h := e.Header
 	welcomed := slices.Contains(h.Added, m.id)
-	if !slices.Contains(h.Members, m.id) || !welcomed && !g.Keyed {
+	switch {
+	case !slices.Contains(h.Members, m.id), !welcomed && h.Restarts() && h.Device != m.id:
 		g.setState(nil)
+		return nil
+	case !welcomed && !g.Keyed && (!g.Behind || h.Resumes == nil):
 		return nil
 	}
 	commit, err := protocol.Decode[protocol.Commit](body)
@@ -74,7 +84,9 @@ func (m *Member) takeCommit(b *vault.Batch, g *group, e *Entry, body []byte) err
 	if err != nil {
 		return err
 	}
-	g.setState(state)
+	if g.setState(state); welcomed || h.Device == m.id {
+		g.Refreshed, g.Used = e.At, false
+	}
 	if g.id == protocol.BusGroupLog {
 		m.addBusKeys(b, epochKeys(g.Epoch, state))
 	}
@@ -97,13 +109,21 @@ func (m *Member) advance(g *group, e *Entry, commit *protocol.Commit) (*e2ee.Gro
 	if err != nil {
 		return nil, err
 	}
-	if staged.RemovesSelf() || deviceOf(staged.Sender()) != h.Device || !sameDevices(staged.Members(), h.Members) || !sameDevices(staged.Added(), h.Added) {
+	dropsOneWhoStays := slices.ContainsFunc(devicesOf(staged.Removed()), func(id protocol.ID) bool {
+		return slices.Contains(h.Members, id) && !slices.Contains(h.Added, id)
+	})
+	if staged.RemovesSelf() || dropsOneWhoStays || deviceOf(staged.Sender()) != h.Device || staged.Epoch() != g.Epoch.Number ||
+		!declared(staged.Members(), h.Members) || !declared(staged.Added(), h.Added) || len(staged.Added()) != len(h.Added) {
 		return nil, errMisdeclared
 	}
 	return state, state.Apply(staged)
 }
 
-var errMisdeclared = unverified("a commit does something other than its header says")
+var (
+	errMisdeclared = unverified("it does something other than its header says")
+	// errUnremembered means that the device's keys in a group have been used without its knowing, so it gives them up.
+	errUnremembered = unverified("this device has no record of sending it, so its state folder may be an old copy")
+)
 
 func (m *Member) pending(commit *protocol.Commit) (*e2ee.StagedCommit, error) {
 	hash := commitHash(commit.Message)
@@ -113,7 +133,7 @@ func (m *Member) pending(commit *protocol.Commit) (*e2ee.StagedCommit, error) {
 		return nil, err
 	}
 	if !found {
-		return nil, unverified("the log holds a commit of this device's that it has no record of")
+		return nil, errUnremembered
 	}
 	return e2ee.RestoreStagedCommit(saved)
 }
@@ -131,8 +151,8 @@ func (m *Member) join(b *vault.Batch, g *group, e *Entry, commit *protocol.Commi
 	if err != nil {
 		return nil, err
 	}
-	id := protocol.Encode(groupID{Home: h.Airdress, Log: h.Log, Generation: g.Epoch.Generation})
-	if !bytes.Equal(state.ID(), id) || state.Epoch() != g.Epoch.Number || deviceOf(inviter) != h.Device || !sameDevices(state.Members(), h.Members) {
+	id := protocol.Encode(groupID{Home: h.Airdress, Log: h.Log})
+	if !bytes.Equal(state.ID(), id) || state.Epoch() != g.Epoch.Number || deviceOf(inviter) != h.Device || !declared(state.Members(), h.Members) {
 		return nil, errMisdeclared
 	}
 	plain, sealErr := handoverKey(state).Open(commit.Handover, nil)
@@ -160,15 +180,19 @@ func (m *Member) join(b *vault.Batch, g *group, e *Entry, commit *protocol.Commi
 	return state, nil
 }
 
-func sameDevices(leaves []e2ee.Member, declared []protocol.ID) bool {
-	unmatched := make(map[protocol.ID]bool, len(declared))
-	for _, id := range declared {
+// declared reports whether each leaf is that of another of the devices. A device may lack a leaf after a repair; it then asks for one.
+func declared(leaves []e2ee.Member, devices []protocol.ID) bool {
+	unmatched := make(map[protocol.ID]bool, len(devices))
+	for _, id := range devices {
 		unmatched[id] = true
 	}
 	for _, leaf := range leaves {
+		if !unmatched[deviceOf(leaf)] {
+			return false
+		}
 		delete(unmatched, deviceOf(leaf))
 	}
-	return len(unmatched) == 0 && len(leaves) == len(declared)
+	return true
 }
 
 func (m *Member) takeOffer(g *group, e *Entry, keyPackage []byte) error {
@@ -194,7 +218,7 @@ func (m *Member) openChat(b *vault.Batch, g *group, h *protocol.Header, body []b
 			m.Fail(err)
 		}
 		if !found {
-			return nil, unverified("this device has no record of sending it")
+			return nil, errUnremembered
 		}
 		g.Unheard = 0
 		b.Delete(vault.Said.Key(h.ID[:]))

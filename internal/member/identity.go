@@ -22,6 +22,9 @@ type identity struct {
 	Role    roster.Role `cbor:"5,keyasint"`
 	Label   string      `cbor:"6,keyasint"`
 	Harness string      `cbor:"7,keyasint,omitempty"`
+	// Lineage is what the next hello shows, and Follows what the operator last accepted. They are equal once it has accepted this one.
+	Lineage protocol.Lineage `cbor:"8,keyasint"`
+	Follows protocol.Lineage `cbor:"9,keyasint"`
 }
 
 // Applicant says what a device that is not approved yet wants to be.
@@ -49,10 +52,21 @@ func Enrol(v *vault.Vault, as Applicant) (roster.Card, error) {
 	return card, self.save(v)
 }
 
-func (i identity) save(v *vault.Vault) error {
-	b := v.Batch()
+// beginRun moves to the next run. A lineage that the operator may have seen without our knowing is shown again.
+func (i *identity) beginRun(now protocol.Time) {
+	if i.Run++; i.Lineage == i.Follows {
+		i.Lineage = protocol.Lineage{Number: i.Follows.Number + 1, Mark: protocol.NewID(now)}
+	}
+}
+
+func (i identity) put(b *vault.Batch) {
 	b.Put(vault.Identity.Key(nil), i)
 	b.Require(vault.Durable)
+}
+
+func (i identity) save(v *vault.Vault) error {
+	b := v.Batch()
+	i.put(b)
 	return b.Commit()
 }
 

@@ -23,6 +23,8 @@ const (
 type line struct {
 	*link.Conn
 	topics bool
+	// live is until when all that the operator stores must reach the device at once.
+	live   protocol.Time
 	outbox outbox
 }
 
@@ -73,6 +75,8 @@ func (m *Member) setLine(l *line, err error) {
 	m.line, m.lineErr, m.everConnected = l, err, m.everConnected || l != nil
 	if fault.Is(err, fault.OperatorDishonest) {
 		m.raise(err.Error())
+	} else if fault.Is(err, fault.CounterStale) {
+		m.raise("the operator has seen this device run from another copy of its state folder, so this copy sends nothing")
 	}
 	m.announce()
 }
@@ -99,9 +103,12 @@ func (m *Member) connect() error {
 		return err
 	}
 	_, err = link.Call(m.life, conn, protocol.OpHello, protocol.Hello{
-		Airdress: m.self.Airdress, Token: token, Run: m.self.Run,
+		Airdress: m.self.Airdress, Token: token, Run: m.self.Run, Process: m.process, Lineage: m.self.Lineage, Follows: m.self.Follows,
 		Key: m.card.Key, Signature: ed25519.Sign(m.signingKey(), conn.Challenge.Statement(m.self.Airdress)),
 	})
+	if err == nil && !m.accepted {
+		m.accepted, err = true, m.acceptLineage()
+	}
 	if err == nil {
 		_, err = link.Call(m.life, conn, protocol.OpFollow, follow)
 	}
@@ -115,8 +122,22 @@ func (m *Member) connect() error {
 		return err
 	}
 	l := &line{Conn: conn, topics: follow.Topics, outbox: outbox{ready: make(chan struct{}, 1)}}
+	if own := m.Roster().Device(m.id); own != nil && follow.Topics && m.Standing().Good() {
+		l.live = own.Expires()
+	}
 	m.setLine(l, nil)
 	return m.sendDrafts(l)
+}
+
+// acceptLineage stores that the operator knows this run, before anything is sent in it.
+func (m *Member) acceptLineage() error {
+	accepted := m.self
+	accepted.Follows = accepted.Lineage
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	b := m.config.Vault.Batch()
+	accepted.put(b)
+	return m.save(b)
 }
 
 func (m *Member) noteTime(operator protocol.Time) error {

@@ -44,11 +44,12 @@ type View interface {
 
 // Member is one device in one airdress. It is safe for concurrent use.
 type Member struct {
-	config Config
-	self   identity
-	id     protocol.ID
-	card   roster.Card
-	views  map[protocol.LogKind]View
+	config  Config
+	self    identity
+	process protocol.ID
+	id      protocol.ID
+	card    roster.Card
+	views   map[protocol.LogKind]View
 
 	signingKey func() ed25519.PrivateKey // a func, which fmt cannot print
 	digestKey  secret.Key
@@ -57,7 +58,9 @@ type Member struct {
 	life    context.Context
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup
-	redial  chan struct{}
+	// accepted belongs to the connecting goroutine. It means that the operator knows this run's lineage.
+	accepted bool
+	redial   chan struct{}
 	// committing is held from staging a commit until its fate is known.
 	committing chan struct{}
 
@@ -89,13 +92,13 @@ func Open(config Config) (*Member, error) {
 	if !found {
 		return nil, roster.NotApproved.Err()
 	}
-	self.Run++
+	self.beginRun(protocol.At(config.Now()))
 	if err := self.save(config.Vault); err != nil {
 		return nil, err
 	}
 	signingKey, card := self.signingKey(), self.card()
 	m := &Member{
-		config: config, self: self, id: card.ID(), card: card, views: map[protocol.LogKind]View{},
+		config: config, self: self, process: protocol.NewID(protocol.At(config.Now())), id: card.ID(), card: card, views: map[protocol.LogKind]View{},
 		signingKey: func() ed25519.PrivateKey { return signingKey }, digestKey: self.derive("digest"), mls: self.mls(card.ID()),
 		redial: make(chan struct{}, 1), committing: make(chan struct{}, 1), changed: make(chan struct{}),
 		chains: map[protocol.LogID]*chain{}, groups: map[protocol.LogID]*group{protocol.BusGroupLog: {id: protocol.BusGroupLog}},

@@ -115,6 +115,9 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 	switch {
 	case !c.Continues(&record) && !seated, place.Seq == c.Vouched.Seq && place != c.Vouched:
 		return nil, dishonest("the operator dropped, reordered or rewrote records of log %s after position %d", log, c.Head.Seq)
+	case record.At > m.Now().Add(2*protocol.MaxClockSkew):
+		// It would end leases early. If our own clock has jumped back, the next dial says so.
+		return nil, fault.New(fault.ClockWrong, "the operator dated a record of log %s in the future", log)
 	case log == protocol.RosterLog:
 		if err := m.extendRoster(&record.Item); err != nil {
 			return nil, err
@@ -144,9 +147,9 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 	c.Head, c.At, e.void = place, record.At, !counts
 	if counts {
 		c.Count(h)
-		c.note(m.traceOf(place.Hash, record.At, h))
+		c.note(traceOf(place, record.At, h))
 	} else {
-		c.note(m.traceOf(place.Hash, record.At, nil))
+		c.note(traceOf(place, record.At, nil))
 	}
 	if flaw != nil {
 		e.Reject(flaw)
@@ -200,5 +203,11 @@ func (m *Member) authenticate(b *vault.Batch, log protocol.LogID, c *chain, h *p
 		// The author could be lying too, so this is reported and stops nothing.
 		m.alert(b, fmt.Sprintf("%q saw another history of log %s than this device did", m.Roster().Label(h.Device), log))
 	}
-	return c.Fresh(h)
+	if now := m.Now(); m.line != nil && now < m.line.live && record.At.Add(2*protocol.MaxClockSkew) < now && m.Roster().Standing(h.Device, now) == roster.Expired {
+		m.alert(b, fmt.Sprintf("an item of %q, whose approval has expired, has only now arrived in log %s: the operator may have backdated it", m.Roster().Label(h.Device), log))
+	}
+	if err := c.Fresh(h); err != nil {
+		return err
+	}
+	return m.checkFirst(h)
 }

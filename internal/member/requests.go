@@ -57,6 +57,9 @@ func (m *Member) AskForApproval(ctx context.Context, label, harness string, wait
 			return protocol.Code{}, err
 		}
 		request.Kind, request.Card, request.KeyPackage = roster.Join, &card, offer[0]
+		if card.Role == roster.Phone {
+			request.Kind = roster.PhoneJoin
+		}
 	}
 	return m.ask(ctx, request)
 }

@@ -73,12 +73,17 @@ func (c *Chain) Count(h *Header) {
 	c.Writers[h.Device] = Mark{Counter: h.Counter, Seq: c.Head.Seq}
 }
 
-// Fits reports whether the item's kind belongs in its log.
+// Fits reports whether the item's kind belongs in its log, and its fields to its kind.
 func (h *Header) Fits() bool {
+	const lastEpoch = 1 << 53
 	conversation := h.Log.Kind() == ConversationKind
+	if h.Log.Kind() != TopicKind && (h.Act != nil || h.Fence != nil) || h.Resumes != nil && *h.Resumes > lastEpoch ||
+		h.Kind != KindCommit && (h.Resumes != nil || len(h.Members)+len(h.Added) > 0) {
+		return false
+	}
 	switch h.Kind {
 	case KindEntry:
-		return h.Log == RosterLog
+		return h.Log == RosterLog && h.Epoch == Epoch{}
 	case KindCommit, KindRejoin:
 		return conversation || h.Log == BusGroupLog
 	case KindUnassign, KindChat:

@@ -33,7 +33,7 @@ type Invitation struct {
 	Secret   secret.Key `cbor:"1,keyasint"`
 	// Airdress and Roster are what a sign-in trusts, so they never come from the operator.
 	Airdress Hash `cbor:"2,keyasint,omitzero"`
-	Roster   Head `cbor:"3,keyasint,omitzero"`
+	Roster   Head `cbor:"3,keyasint"`
 }
 
 const linkChecksumSize = 4

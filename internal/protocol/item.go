@@ -32,7 +32,7 @@ const (
 // Epoch names a state of a group. The zero Epoch is that of a group not yet made.
 type Epoch struct {
 	_ struct{} `cbor:",toarray"`
-	// Generation counts the MLS groups that this log has had before the present one.
+	// Generation counts the commits that have resumed an earlier epoch, and Number is MLS's.
 	Generation uint64
 	Number     uint64
 }
@@ -76,7 +76,23 @@ type Header struct {
 	// Act and Fence are a bus item's preconditions.
 	Act   *Act   `cbor:"17,keyasint,omitempty"`
 	Fence *Fence `cbor:"18,keyasint,omitempty"`
+	// Resumes makes a commit build on an earlier MLS epoch, past commits that its writer could
+	// not apply. On epoch 0 it is the first of a new MLS group, which only a phone may start.
+	Resumes *uint64 `cbor:"19,keyasint,omitempty"`
+	// Again means that the item was sent before, under this ID and a lower Counter.
+	Again bool `cbor:"20,keyasint,omitempty"`
 }
+
+// NextEpoch returns the epoch that a commit leads to.
+func (h *Header) NextEpoch() Epoch {
+	if h.Resumes != nil {
+		return Epoch{Generation: h.Epoch.Generation + 1, Number: *h.Resumes + 1}
+	}
+	return h.Epoch.Next()
+}
+
+// Restarts reports whether the item is the first commit of a new MLS group in an old log.
+func (h *Header) Restarts() bool { return h.Resumes != nil && *h.Resumes == 0 }
 
 // Does reports whether the item has an act with this verb.
 func (h *Header) Does(verb Verb) bool { return h.Act != nil && h.Act.Verb == verb }

@@ -115,7 +115,7 @@ func TestPaddingShowsOnlyABucket(t *testing.T) {
 		if back, err := protocol.DecodePadded[string](padded); err != nil || back != text {
 			r.Fatalf("it does not decode: %v", err)
 		}
-		if len(padded)%256 != 0 || len(padded)-bare >= max(256, bare/8) {
+		if len(padded) < 256 || len(padded)%128 != 0 || len(padded)-bare >= max(256, bare/8) {
 			r.Fatalf("%d bytes are padded to %d", bare, len(padded))
 		}
 	})

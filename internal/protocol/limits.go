@@ -27,6 +27,8 @@ const (
 	MaxHello = 16 << 10
 	// MaxFrame bounds any other frame.
 	MaxFrame = 4 << 20
+	// MaxStorage bounds the records of one airdress, unless its operator says otherwise.
+	MaxStorage int64 = 16 << 30
 	// FrameTarget is where a sender stops adding items or records to a frame.
 	FrameTarget = 256 << 10
 )
@@ -52,6 +54,14 @@ const (
 	MaxStride = 4096
 	// MaxAssistants bounds the hosted assistants of one airdress.
 	MaxAssistants = 64
+	// MaxConnections and MaxStrangers bound one operator. A stranger has not yet said who it is.
+	MaxConnections = 16_384
+	MaxStrangers   = 1024
+	// MaxAirdressConnections bounds one airdress's. Only a device in good standing gets in past it.
+	MaxAirdressConnections = 1024
+	// MaxDeviceRate bounds a device's calls and items a second, and MaxGuestRate the calls of an airdress's other callers together.
+	MaxDeviceRate = 100_000
+	MaxGuestRate  = 1000
 	// MaxCallsInFlight is how many calls of one connection are worked on at once.
 	MaxCallsInFlight = 256
 
@@ -77,6 +87,8 @@ const (
 	DefaultRetention = 72 * time.Hour
 	// MaxRetention is the longest that a policy may say.
 	MaxRetention = 720 * time.Hour
+	// KeyLife is how long a device uses its keys in a group before it replaces them.
+	KeyLife = 7 * 24 * time.Hour
 	// MaxClockSkew is how far a device's clock may be from the operator's.
 	MaxClockSkew = 5 * time.Minute
 	// Heartbeat is how often a client shows that its connection is alive.

@@ -49,6 +49,8 @@ const (
 const (
 	// OpAppend appends items that the caller signed. Each is accepted or refused by itself.
 	OpAppend Op[[]Item, []Verdict] = "append"
+	// OpTakeKeyPackage removes one of a device's key packages and returns it. An agent gets only a phone's.
+	OpTakeKeyPackage Op[ID, []byte] = "take_key_package"
 	// OpStock adds to the caller's key packages, and returns how many the operator holds.
 	OpStock Op[[][]byte, int] = "stock"
 )
@@ -59,9 +61,7 @@ const (
 	OpOfferSignIn Op[Hash, None] = "offer_sign_in"
 	// OpDecline closes a request.
 	OpDecline Op[Code, None] = "decline"
-	// OpTakeKeyPackage removes one of a device's key packages and returns it.
-	OpTakeKeyPackage Op[ID, []byte] = "take_key_package"
-	// OpHalt cuts a device off for good, ahead of its revocation, and returns
+	// OpHalt cuts a device off, ahead of its suspension or revocation, and returns
 	// the position of its last item in each log.
 	OpHalt Op[ID, map[LogID]uint64] = "halt"
 )
@@ -76,6 +76,18 @@ type Hello struct {
 	Key       ed25519.PublicKey `cbor:"3,keyasint,omitempty"`
 	Signature []byte            `cbor:"4,keyasint,omitempty"`
 	Run       uint64            `cbor:"5,keyasint,omitempty"`
+	// Process is random, and the same for each connection of one run.
+	Process ID `cbor:"6,keyasint,omitzero"`
+	// Lineage is this run's, and Follows the last one that the operator accepted before.
+	Lineage Lineage `cbor:"7,keyasint"`
+	Follows Lineage `cbor:"8,keyasint"`
+}
+
+// Lineage marks one step in the life of a state folder. Two copies of a folder take different ones.
+type Lineage struct {
+	_      struct{} `cbor:",toarray"`
+	Number uint64
+	Mark   ID
 }
 
 // Status is the state of an airdress at its operator.

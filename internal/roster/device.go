@@ -26,6 +26,7 @@ const (
 	Approved    Standing = "approved"
 	RenewalDue  Standing = "renewal_due"
 	Expired     Standing = "expired"
+	Suspended   Standing = "suspended"
 	Revoked     Standing = "revoked"
 )
 
@@ -39,6 +40,8 @@ func (s Standing) Err() error {
 		return nil
 	case Expired:
 		return fault.New(fault.Expired, "the device's approval has expired")
+	case Suspended:
+		return fault.New(fault.Suspended, "the device is suspended")
 	case Revoked:
 		return fault.New(fault.Revoked, "the device has been revoked")
 	default:
@@ -86,8 +89,32 @@ type Device struct {
 	// terms has one element for the admission and one for each renewal.
 	terms     []term
 	revokedBy uint64
-	cutoffs   map[protocol.LogID]uint64
+	// stops has one element for each suspension and revocation.
+	stops []stop
 }
+
+type stop struct {
+	entry uint64
+	// own means that the device revoked itself, so a phone may still set cutoffs of its own.
+	own     bool
+	cutoffs map[protocol.LogID]uint64
+	// resumed is the entry that ended a suspension.
+	resumed       uint64
+	conversations []protocol.LogID
+}
+
+func (d *Device) lastStop() stop {
+	if len(d.stops) == 0 {
+		return stop{}
+	}
+	return d.stops[len(d.stops)-1]
+}
+
+// Left reports whether the device revoked itself, and no phone has done so since.
+func (d *Device) Left() bool { return d.lastStop().own }
+
+// Interrupted returns the conversations that the device was in when it was last suspended.
+func (d *Device) Interrupted() []protocol.LogID { return d.lastStop().conversations }
 
 type term struct {
 	entry uint64
@@ -105,6 +132,9 @@ func (d *Device) RevokedBy() uint64 { return d.revokedBy }
 func (d *Device) standing(asOf uint64, at protocol.Time) Standing {
 	if d.revokedBy != 0 && d.revokedBy <= asOf {
 		return Revoked
+	}
+	if slices.ContainsFunc(d.stops, func(s stop) bool { return s.entry <= asOf && (s.resumed == 0 || s.resumed > asOf) }) {
+		return Suspended
 	}
 	for _, t := range slices.Backward(d.terms) {
 		switch {

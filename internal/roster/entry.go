@@ -19,6 +19,8 @@ const (
 	Admit
 	Renew
 	Revoke
+	Suspend
+	Resume
 )
 
 // Entry is the body of a roster item. Its header's Roster field names the entry before.
@@ -28,14 +30,16 @@ type Entry struct {
 	At protocol.Time `cbor:"2,keyasint"`
 	// Card is the device that Genesis or Admit admits.
 	Card *Card `cbor:"3,keyasint,omitempty"`
-	// Device is the device to Renew or Revoke.
+	// Device is the device that any other action concerns.
 	Device protocol.ID `cbor:"4,keyasint,omitzero"`
-	// Cutoffs holds, for each log, the last position at which a revoked device's items count.
+	// Cutoffs holds, for each log, the last position at which a revoked or suspended device's items count.
 	Cutoffs map[protocol.LogID]uint64 `cbor:"5,keyasint,omitempty"`
 
 	Name        string            `cbor:"6,keyasint,omitempty"`
 	RootKey     ed25519.PublicKey `cbor:"7,keyasint,omitempty"`
 	RecoveryKey []byte            `cbor:"8,keyasint,omitempty"`
+	// Conversations is those that a suspended device was in, so that resuming it can bring it back.
+	Conversations []protocol.LogID `cbor:"9,keyasint,omitempty"`
 }
 
 // Subject returns the device that the entry concerns.
@@ -84,7 +88,7 @@ func (r *Roster) Extend(item *protocol.Item) (*Roster, *Entry, error) {
 	if err := new(protocol.Verifier).Verify(key, item); err != nil {
 		return nil, nil, err
 	}
-	if err := next.apply(&entry); err != nil {
+	if err := next.apply(&entry, h.Device); err != nil {
 		return nil, nil, err
 	}
 	return &next, &entry, nil
@@ -102,17 +106,15 @@ func (r *Roster) found(e *Entry) error {
 }
 
 // signerKey returns the key of a signer that may make this entry: the root, a
-// phone that is not revoked, or an agent that is revoking itself.
+// phone in good standing, or an agent that is revoking itself.
 func (r *Roster) signerKey(signer protocol.ID, e *Entry) (ed25519.PublicKey, error) {
-	if signer == protocol.DeviceID(r.rootKey) {
+	if r.IsRoot(signer) {
 		return r.rootKey, nil
 	}
 	device := r.devices[signer]
-	switch {
-	case device == nil:
-		return nil, NotApproved.Err()
-	case device.revokedBy != 0:
-		return nil, Revoked.Err()
+	switch standing := r.Standing(signer, e.At); {
+	case !standing.Good() && standing != Expired:
+		return nil, standing.Err()
 	case device.Role == Phone, e.Action == Revoke && e.Device == signer:
 		return device.Key, nil
 	}
@@ -120,43 +122,63 @@ func (r *Roster) signerKey(signer protocol.ID, e *Entry) (ed25519.PublicKey, err
 }
 
 // apply changes a roster that nobody else has seen yet.
-func (r *Roster) apply(e *Entry) error {
-	position := r.Head().Seq
-	var device Device
-	switch e.Action {
-	case Genesis, Admit:
-		if err := e.Card.Check(); err != nil {
-			return err
-		}
-		device = Device{Card: *e.Card, ID: e.Card.ID()}
-		if r.devices[device.ID] != nil || device.ID == protocol.DeviceID(r.rootKey) {
-			return fault.New(fault.Refused, "that key is in the roster already, and a key is admitted only once")
-		}
-	case Renew, Revoke:
-		known := r.devices[e.Device]
-		if known == nil || known.revokedBy != 0 {
-			return r.Standing(e.Device, e.At).Err()
-		}
-		device = *known
-	default:
-		return fault.New(fault.VersionMismatch, "the roster holds an entry of a newer release")
+func (r *Roster) apply(e *Entry, signer protocol.ID) error {
+	device, err := r.subjectOf(e)
+	if err != nil {
+		return err
 	}
-
-	if e.Action == Revoke {
-		device.revokedBy, device.cutoffs = position, e.Cutoffs
-	} else {
+	position := r.Head().Seq
+	switch e.Action {
+	case Revoke, Suspend:
+		device.stops = append(slices.Clip(device.stops), stop{
+			entry: position, own: e.Action == Revoke && signer == device.ID, cutoffs: e.Cutoffs, conversations: e.Conversations,
+		})
+		if e.Action == Revoke && device.revokedBy == 0 {
+			device.revokedBy = position
+		}
+	default:
 		if r.countGood(e.At, device.ID) >= protocol.MaxDevices {
 			return fault.New(fault.LimitReached, "the airdress has its limit of %d devices", protocol.MaxDevices).
 				WithHint("revoke one with `airdress-agent phone revoke DEVICE`")
 		}
+		if e.Action == Resume {
+			device.stops = slices.Clone(device.stops)
+			device.stops[len(device.stops)-1].resumed = position
+			break
+		}
 		granted := term{entry: position}
 		if device.Role == Agent {
 			granted.expires = max(1, e.At.Add(protocol.ApprovalTerm))
+		} else if e.Action != Renew {
+			r.phones = append(slices.Clip(r.phones), device.ID)
 		}
 		device.terms = append(slices.Clip(device.terms), granted)
 	}
 	r.devices[device.ID] = &device
 	return nil
+}
+
+// subjectOf returns a copy of the device that an entry concerns, if its standing allows the action.
+func (r *Roster) subjectOf(e *Entry) (Device, error) {
+	if e.Action == Genesis || e.Action == Admit {
+		if err := e.Card.Check(); err != nil {
+			return Device{}, err
+		}
+		if id := e.Card.ID(); r.devices[id] == nil && !r.IsRoot(id) {
+			return Device{Card: *e.Card, ID: id}, nil
+		}
+		return Device{}, fault.New(fault.Refused, "that key is in the roster already, and a key is admitted only once")
+	}
+	known, standing := r.devices[e.Device], r.Standing(e.Device, e.At)
+	switch {
+	case e.Action < Genesis || e.Action > Resume:
+		return Device{}, fault.New(fault.VersionMismatch, "the roster holds an entry of a newer release")
+	case standing == NotApproved, standing == Revoked && (e.Action != Revoke || !known.Left()), standing == Suspended && e.Action != Revoke && e.Action != Resume:
+		return Device{}, standing.Err()
+	case e.Action == Resume && standing != Suspended:
+		return Device{}, fault.New(fault.Refused, "%q is not suspended", known.Label)
+	}
+	return *known, nil
 }
 
 func (r *Roster) countGood(at protocol.Time, except protocol.ID) (count int) {

@@ -20,7 +20,7 @@ type Group struct {
 }
 
 // Committed returns the group that a commit's header declares.
-func Committed(h *protocol.Header) Group { return Group{Epoch: h.Epoch.Next(), Members: h.Members} }
+func Committed(h *protocol.Header) Group { return Group{Epoch: h.NextEpoch(), Members: h.Members} }
 
 // Holds reports whether the device is a member and not unassigned.
 func (g Group) Holds(device protocol.ID) bool {
@@ -42,9 +42,9 @@ func (g Group) Outgoing(r *Roster, asOf uint64, at protocol.Time) (outgoing []pr
 // item's author must have been checked with Roster.Author.
 func (g Group) Next(r *Roster, h *protocol.Header, at protocol.Time) (Group, error) {
 	founding := g.Epoch == protocol.Epoch{} && h.Kind == protocol.KindCommit
-	outsider := h.Kind == protocol.KindRejoin && h.Log == protocol.BusGroupLog && len(g.Members) > 0
+	outsider := (h.Kind == protocol.KindRejoin || h.Restarts()) && h.Log == protocol.BusGroupLog && len(g.Members) > 0
 	switch {
-	case founding && !r.IsPhone(h.Device):
+	case (founding || h.Restarts()) && !r.IsPhone(h.Device):
 		return g, fault.New(fault.Refused, "only a phone starts a group")
 	case !founding && !h.Attested() && !outsider && !g.Holds(h.Device):
 		return g, NotMember(h.Log)

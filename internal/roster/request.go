@@ -15,6 +15,8 @@ type RequestKind string
 const (
 	// Join asks to admit the device on Card, which signs it.
 	Join RequestKind = "join"
+	// PhoneJoin is Join for a further phone.
+	PhoneJoin RequestKind = "phone"
 	// Renewal asks for a new term for Device, which signs it.
 	Renewal RequestKind = "renewal"
 	// Assignment asks to add Device to Conversation. Any sign-in may ask.
@@ -22,6 +24,9 @@ const (
 	// PolicyChange asks to change a topic's rules. Device signs it.
 	PolicyChange RequestKind = "policy"
 )
+
+// Admits reports whether granting such a request adds a device to the roster.
+func (k RequestKind) Admits() bool { return k == Join || k == PhoneJoin }
 
 // Request is something that only a phone can grant.
 type Request struct {
@@ -87,7 +92,7 @@ func (r *Roster) OpenRequest(signed protocol.SignedRequest) (*Request, error) {
 	}
 	q.Code = protocol.RequestCode(r.airdress, signed.Body)
 
-	if q.Kind != Join {
+	if !q.Kind.Admits() {
 		device := r.devices[q.Device]
 		if device == nil {
 			return nil, NotApproved.Err()
@@ -97,11 +102,11 @@ func (r *Roster) OpenRequest(signed protocol.SignedRequest) (*Request, error) {
 	if err := q.Card.Check(); err != nil {
 		return nil, err
 	}
-	if q.Card.Role != Agent || q.Card.ID() != q.Device {
-		return nil, fault.New(fault.Refused, "a request must concern an agent device")
+	if (q.Card.Role == Phone) != (q.Kind == PhoneJoin) || q.Card.ID() != q.Device {
+		return nil, fault.New(fault.Refused, "a request must concern an agent device, unless it asks for a further phone")
 	}
 	switch q.Kind {
-	case Join, Renewal, PolicyChange:
+	case Join, PhoneJoin, Renewal, PolicyChange:
 		if q.Kind == PolicyChange && (q.Topic == nil || q.Topic.Log.Kind() != protocol.TopicKind) {
 			return nil, refuse("a change of policy names no topic")
 		}
@@ -126,9 +131,9 @@ func (r *Roster) Grantable(q *Request, now protocol.Time) error {
 		return Closed(q.Code, protocol.Lapsed)
 	case q.Expires > now.Add(protocol.RequestLife+protocol.MaxClockSkew):
 		return fault.New(fault.Invalid, "a request may wait for at most %v", protocol.RequestLife)
-	case q.Kind == Join && standing == NotApproved, q.Kind == Renewal && standing == Expired:
+	case q.Kind.Admits() && standing == NotApproved, q.Kind == Renewal && standing == Expired:
 		return nil
-	case q.Kind == Join && standing != Revoked:
+	case q.Kind.Admits() && standing != Revoked:
 		return fault.New(fault.Refused, "the device is in the roster already")
 	case !standing.Good():
 		return fault.New(fault.Refused, "%q is %s", q.Card.Label, standing).

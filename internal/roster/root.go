@@ -50,6 +50,11 @@ func (r Root) Genesis(name string, phone Card, now protocol.Time) protocol.Item 
 	})
 }
 
+// Hello returns the root's answer to an operator's challenge. It lets the root read the roster and add to it.
+func (r Root) Hello(challenge protocol.Challenge) protocol.Hello {
+	return protocol.Hello{Airdress: r.Airdress(), Key: r.publicKey(), Signature: ed25519.Sign(r.signingKey(), challenge.Statement(r.Airdress()))}
+}
+
 // Sign makes the entry that follows head.
 func (r Root) Sign(head protocol.Head, entry Entry) protocol.Item {
 	return protocol.Sign(r.signingKey(), protocol.Unsigned{

@@ -21,6 +21,7 @@ type Roster struct {
 	// hashes holds the signed content of each entry, so the chain owes nothing to the operator.
 	hashes  []protocol.Hash
 	devices map[protocol.ID]*Device
+	phones  []protocol.ID
 }
 
 // New returns the empty roster of the airdress with this fingerprint.
@@ -85,6 +86,21 @@ func (r *Roster) Devices() []*Device {
 	return devices
 }
 
+// Phones returns the phones in good standing, oldest first.
+func (r *Roster) Phones(at protocol.Time) (phones []protocol.ID) {
+	for _, id := range r.phones {
+		if r.Standing(id, at).Good() {
+			phones = append(phones, id)
+		}
+	}
+	return phones
+}
+
+// IsRoot reports whether an id is that of the root's key.
+func (r *Roster) IsRoot(id protocol.ID) bool {
+	return r.rootKey != nil && id == protocol.DeviceID(r.rootKey)
+}
+
 // Standing returns a device's state at a time.
 func (r *Roster) Standing(id protocol.ID, at protocol.Time) Standing {
 	return r.StandingAsOf(r.Head().Seq, id, at)
@@ -100,15 +116,17 @@ func (r *Roster) StandingAsOf(entry uint64, id protocol.ID, at protocol.Time) St
 }
 
 // Author returns the device that the header names, if a record of it counts:
-// the device was in good standing then, and no later revocation cut the log off
-// before it. The caller checks the signature.
+// the device was in good standing then, and no later suspension or revocation cut
+// the log off before it. The caller checks the signature.
 func (r *Roster) Author(h *protocol.Header, record *protocol.Record) (*Device, error) {
 	if err := r.StandingAsOf(h.Roster.Seq, h.Device, record.At).Err(); err != nil {
 		return nil, err
 	}
 	device := r.devices[h.Device]
-	if device.revokedBy != 0 && record.Seq > device.cutoffs[h.Log] {
-		return nil, Revoked.Err()
+	for _, s := range device.stops {
+		if s.entry > h.Roster.Seq && record.Seq > s.cutoffs[h.Log] {
+			return nil, device.standing(s.entry, record.At).Err()
+		}
 	}
 	return device, nil
 }

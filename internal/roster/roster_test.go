@@ -95,18 +95,19 @@ func TestAnyHistoryOfEntriesMatchesAModel(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		w := *origin
 		granted, revoked := map[*party]protocol.Time{w.phone: start}, map[*party]bool{}
+		left := map[*party]bool{}
 		present := func(p *party) bool { return granted[p] != 0 && !revoked[p] }
 		for range 12 {
 			w.now = w.now.Add(time.Duration(rapid.IntRange(0, 20).Draw(r, "days")) * day)
 			by, subject := parties[rapid.IntRange(0, 3).Draw(r, "by")], parties[3-rapid.IntRange(0, 3).Draw(r, "subject")]
 			action := rapid.SampledFrom([]roster.Action{roster.Admit, roster.Renew, roster.Revoke}).Draw(r, "action")
 			allowed := present(by) && (by.Role == roster.Phone || action == roster.Revoke && subject == by) &&
-				(action == roster.Admit && granted[subject] == 0 || action != roster.Admit && present(subject))
+				(action == roster.Admit && granted[subject] == 0 || action != roster.Admit && present(subject) || action == roster.Revoke && left[subject])
 			if err := w.enter(by, action, subject); (err == nil) != allowed {
 				r.Fatalf("allowed is %v, and the roster says %v", allowed, err)
 			}
 			if allowed {
-				granted[subject], revoked[subject] = w.now, action == roster.Revoke
+				granted[subject], revoked[subject], left[subject] = w.now, action == roster.Revoke, action == roster.Revoke && by == subject
 			}
 			for _, p := range parties {
 				if good := present(p) && (p.Role == roster.Phone || w.now.Sub(granted[p]) < 30*day); w.Standing(p.id, w.now).Good() != good {

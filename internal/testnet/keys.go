@@ -61,7 +61,7 @@ func (p *Probe) Forge(h protocol.Header, body func(*protocol.Header) []byte) err
 	h.ID, h.Counter = cmp.Or(h.ID, protocol.NewID(p.Now())), protocol.RunCounter(identityField[uint64](p, runField))+beyondHonest+p.forged
 	for _, record := range p.net.Records(protocol.GroupLog(h.Log)) {
 		if record.Header.Kind == protocol.KindCommit {
-			h.Epoch = record.Header.Epoch.Next()
+			h.Epoch = record.Header.NextEpoch()
 		}
 	}
 	content := body(&h)

@@ -25,12 +25,13 @@ type LogState struct {
 type Log struct {
 	LogHead
 	LogState
+	Bytes int64
 }
 
-const selectLogs = `SELECT id, name, seq, pruned, state FROM logs WHERE airdress = ? `
+const selectLogs = `SELECT id, name, seq, pruned, bytes, state FROM logs WHERE airdress = ? `
 
 func (h *LogHead) columns() []any { return []any{&h.Row, fixed(&h.ID), &h.Seq, &h.Pruned} }
-func (l *Log) columns() []any     { return append(l.LogHead.columns(), encoded(&l.LogState)) }
+func (l *Log) columns() []any     { return append(l.LogHead.columns(), &l.Bytes, encoded(&l.LogState)) }
 
 // Log returns a log, which is empty if it was never saved.
 func (q Queries) Log(a Key, id protocol.LogID) (*Log, error) {
@@ -51,14 +52,25 @@ func (q Queries) CountLogs(a Key) (int, error) {
 	return sqlitefile.Value[int](q.sql, `SELECT count(*) FROM logs WHERE airdress = ?`, a)
 }
 
+// Stored returns the bytes of an airdress's records.
+func (q Queries) Stored(a Key) (int64, error) {
+	return sqlitefile.Value[int64](q.sql, `SELECT coalesce(sum(bytes), 0) FROM logs WHERE airdress = ?`, a)
+}
+
+// Measure counts the bytes of a log's records afresh.
+func (q Queries) Measure(log int64) (int64, error) {
+	return sqlitefile.Value[int64](q.sql, `SELECT (SELECT coalesce(sum(length(records)), 0) FROM runs WHERE log = ?1)
+		+ (SELECT coalesce(sum(length(record)), 0) FROM kept WHERE log = ?1)`, log)
+}
+
 // SaveLog stores a log's state, and sets its Row and Seq.
 func (q Queries) SaveLog(a Key, log *Log) (err error) {
 	log.Seq = log.Chain.Head.Seq
 	state := protocol.Encode(log.LogState)
 	if log.Row != 0 {
-		return q.sql.Exec(`UPDATE logs SET seq = ?, pruned = ?, state = ? WHERE id = ?`, log.Seq, log.Pruned, state, log.Row)
+		return q.sql.Exec(`UPDATE logs SET seq = ?, pruned = ?, bytes = ?, state = ? WHERE id = ?`, log.Seq, log.Pruned, log.Bytes, state, log.Row)
 	}
-	log.Row, err = sqlitefile.Value[int64](q.sql, `INSERT INTO logs (airdress, name, seq, pruned, state) VALUES (?, ?, ?, 0, ?) RETURNING id`,
+	log.Row, err = sqlitefile.Value[int64](q.sql, `INSERT INTO logs (airdress, name, seq, pruned, bytes, state) VALUES (?, ?, ?, 0, 0, ?) RETURNING id`,
 		a, log.ID[:], log.Seq, state)
 	return err
 }

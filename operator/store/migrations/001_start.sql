@@ -18,7 +18,7 @@ CREATE TABLE airdresses (
     name        TEXT NOT NULL,
     incarnation INTEGER NOT NULL,
     switches    BLOB NOT NULL, -- CBOR: the features that are off
-    halted      BLOB NOT NULL  -- CBOR: devices cut off ahead of their revocation
+    halted      BLOB NOT NULL  -- CBOR: devices cut off ahead of their suspension or revocation
 );
 
 CREATE TABLE sign_ins (
@@ -38,12 +38,21 @@ CREATE TABLE device_sign_ins (
     PRIMARY KEY (airdress, device, token)
 );
 
+-- The last run that each device showed, by which an old copy of its state folder is known.
+CREATE TABLE lineages (
+    airdress INTEGER NOT NULL,
+    device   BLOB NOT NULL,
+    lineage  BLOB NOT NULL,
+    PRIMARY KEY (airdress, device)
+);
+
 CREATE TABLE logs (
     id       INTEGER PRIMARY KEY,
     airdress INTEGER NOT NULL,
     name     BLOB NOT NULL,
     seq      INTEGER NOT NULL,
     pruned   INTEGER NOT NULL, -- the position of a topic's base
+    bytes    INTEGER NOT NULL, -- of its records
     state    BLOB NOT NULL, -- CBOR: the chain, and a group's membership
     UNIQUE (airdress, name)
 );

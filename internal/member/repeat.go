@@ -1,0 +1,55 @@
+package member
+
+import (
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+)
+
+// An operator could store a write, say that it refused it, and store the next
+// try as well. So a writer looks for its earlier tries in what it has seen, and
+// marks the next one Again; a reader looks in the rest. A try that comes after a
+// later one is refused for its counter.
+
+// longestLook bounds the records that are searched for one earlier try.
+const longestLook = 1 << 16
+
+// earlierTry finds a device's item with an id among a log's records after a position. It needs m.mu.
+func (m *Member) earlierTry(log protocol.LogID, device, id protocol.ID, after uint64) (found trace, err error) {
+	c := m.chains[log]
+	if c == nil || c.Writers[device].Seq <= after {
+		return found, nil
+	}
+	if c.Head.Seq-after > longestLook {
+		return found, fault.New(fault.OutcomeUnknown, "too much has been written since the write was first tried to tell whether it landed")
+	}
+	isIt := func(t trace) bool {
+		if t.device == device && t.item == id && t.seq > after {
+			found = t
+		}
+		return found.seq != 0
+	}
+	for _, t := range c.recent {
+		if isIt(t) {
+			return found, nil
+		}
+	}
+	if inMemory := c.Head.Seq - uint64(len(c.recent)); after < inMemory {
+		if err := m.stored(log, after, func(seq uint64, s *storedEntry) bool { return seq <= inMemory && !isIt(storedTrace(s)) }); err != nil {
+			m.Fail(err)
+			return found, m.Err()
+		}
+	}
+	return found, nil
+}
+
+// checkFirst refuses an item that repeats one which its writer had not seen. It needs m.mu.
+func (m *Member) checkFirst(h *protocol.Header) error {
+	if !h.Again {
+		return nil
+	}
+	first, err := m.earlierTry(h.Log, h.Device, h.ID, h.Seen.Seq)
+	if err == nil && first.seq != 0 {
+		return unverified("the operator stored one write twice, first as item %d", first.seq)
+	}
+	return err
+}
