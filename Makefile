@@ -4,15 +4,18 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 BENCH := .tools/bench
 
+# The tag leaves out a Markdown renderer that no command uses. The version comes from git.
+BUILD_FLAGS := -trimpath -tags urfave_cli_no_docs -buildvcs=auto
+
 export CGO_ENABLED := 0
 
 .PHONY: build install test lint up bench bench-json bench-wide bench-build
 
 build:
-	go build -trimpath -o bin/ ./cmd/airdress ./cmd/airdress-agent
+	go build $(BUILD_FLAGS) -o bin/ ./cmd/airdress ./cmd/airdress-agent
 
 install:
-	go install -trimpath ./cmd/airdress ./cmd/airdress-agent
+	go install $(BUILD_FLAGS) ./cmd/airdress ./cmd/airdress-agent
 
 test:
 	go test ./...

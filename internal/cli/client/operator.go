@@ -36,6 +36,7 @@ func serveOperator(r *shell.Run) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, o.Close()) }()
+	defer common.Headroom()()
 	link, err := o.FirstSetupLink()
 	if err != nil {
 		return err
