@@ -13,13 +13,43 @@ import (
 
 // attention is what hooks have shown to a session's name. It lasts as long as the host; none of it marks anything as read.
 type attention struct {
-	// shown holds the last position shown of each topic, for the items that concern the session and for the rest.
-	letters, rest, chat pushes
+	// letters is for the items that concern the session, and rest for the others of its topics.
+	letters, rest, chat progress
 	lost                []ipc.Holding
 	// waiter is the one hook that waits. A later one replaces it.
 	waiter *session
-	// heard holds the last message for it from each other session, by name.
+	// heard holds the last message for it from each other session, by name, and woke the last from any that woke it.
 	heard map[string]link
+	woke  link
+}
+
+// progress is how far hooks have come in each topic or conversation.
+type progress struct {
+	// Everything has been shown up to shown, and what wakes a session up to woken.
+	shown, woken pushes
+}
+
+// from returns the positions after which a hook looks.
+func (p progress) from(waking bool) pushes {
+	if waking {
+		return p.woken
+	}
+	return p.shown
+}
+
+// pass moves over one message, and reports whether the hook shows it.
+func (p progress) pass(log string, seq uint64, wakes, waking bool) bool {
+	due := wakes && seq > p.woken[log] || !wakes && !waking
+	if p.woken[log] = max(p.woken[log], seq); !waking {
+		p.shown[log] = seq
+	}
+	return due
+}
+
+func (a *attention) forget() {
+	for _, p := range []*progress{&a.letters, &a.rest, &a.chat} {
+		*p = progress{shown: pushes{}, woken: pushes{}}
+	}
 }
 
 // link is a message's place in a chain of agents answering agents.
@@ -31,7 +61,8 @@ type link struct {
 // attentionOf needs h.mu.
 func (h *Host) attentionOf(name string) *attention {
 	if h.attention[name] == nil {
-		h.attention[name] = &attention{letters: pushes{}, rest: pushes{}, chat: pushes{}, heard: map[string]link{}}
+		h.attention[name] = &attention{heard: map[string]link{}}
+		h.attention[name].forget()
 	}
 	return h.attention[name]
 }
@@ -46,7 +77,10 @@ func (h *Host) watchChains(items []bus.Item) {
 		h.mu.Lock()
 		for name := range h.roles {
 			if replica.Concerns(item, h.bus.Address(name)) {
-				h.attentionOf(name).heard[item.FromSession] = link{hops: item.Hops, at: item.SentAt}
+				a, last := h.attentionOf(name), link{hops: item.Hops, at: item.SentAt}
+				if a.heard[item.FromSession] = last; !bus.Braked(item.Hops) {
+					a.woke = last
+				}
 			}
 		}
 		h.mu.Unlock()
@@ -54,6 +88,7 @@ func (h *Host) watchChains(items []bus.Item) {
 }
 
 // chain sets the hops of a message to a session that has just written to this one, even if it is not posted as a reply.
+// A message to any other session follows on from what last woke this one, since a loop may be a ring.
 func (s *session) chain(p *bus.Payload) {
 	names := bus.Mentions(p.Content)
 	if p.To.Name != "" {
@@ -66,10 +101,14 @@ func (s *session) chain(p *bus.Payload) {
 	now := h.device.OperatorNow().UTC()
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	a := h.attentionOf(s.name())
 	for _, name := range names {
-		if last := h.attentionOf(s.name()).heard[name]; now.Sub(last.at) < bus.ChainPause {
+		if last := a.heard[name]; now.Sub(last.at) < bus.ChainPause {
 			p.Hops = max(p.Hops, bus.NextHop(last.hops))
 		}
+	}
+	if p.Hops == 0 && now.Sub(a.woke.at) < bus.ChainPause {
+		p.Hops = bus.NextHop(a.woke.hops)
 	}
 }
 
@@ -90,7 +129,7 @@ func (s *session) notices(ctx context.Context, want ipc.Notices) (found ipc.Noti
 	h.mu.Lock()
 	a := h.attentionOf(s.name())
 	if want.Again {
-		a.letters, a.rest, a.chat = pushes{}, pushes{}, pushes{}
+		a.forget()
 	}
 	if want.WaitSeconds > 0 {
 		if a.waiter != nil {
@@ -130,35 +169,53 @@ func (s *session) unshown(a *attention, want ipc.Notices) (found ipc.Noticed, do
 	if want.WaitSeconds > 0 && a.waiter != s {
 		return ipc.Noticed{Replaced: true}, true, nil
 	}
-	parts := map[replica.Part]pushes{replica.Letters: a.letters, replica.Rest: a.rest}
-	for _, part := range []replica.Part{replica.Letters, replica.Rest} {
-		if !h.hasBusKeys() || want.Waking && part == replica.Rest {
-			break
-		}
-		page, err := h.bus.PeekUnread(replica.Inbox{Session: s.name(), Part: part}, parts[part])
-		if err != nil {
-			return found, true, err
-		}
-		for _, item := range page.Items {
-			if parts[part][item.Topic] = item.Seq; item.IsMail() && (!want.Waking || !bus.Braked(item.Hops)) {
-				found.Items = append(found.Items, item)
-			}
+	if h.hasBusKeys() {
+		found.Items, err = s.unshownItems(replica.Letters, a.letters, want.Waking)
+		if err == nil && !want.Waking {
+			var rest []bus.Item
+			rest, err = s.unshownItems(replica.Rest, a.rest, false)
+			found.Items = append(found.Items, rest...)
 		}
 	}
-	if s.hello.PushChat {
-		page, err := h.chat.PeekUnread(s.name(), a.chat.conversations())
-		if err != nil {
-			return found, true, err
-		}
-		for _, m := range page.Messages {
-			if a.chat[m.Conversation.String()] = m.Seq; m.FromOwner() || !want.Waking {
-				found.Messages = append(found.Messages, m)
-			}
-		}
+	if err == nil && s.hello.PushChat {
+		found.Messages, err = s.unshownChat(a.chat, want.Waking)
+	}
+	if err != nil {
+		return found, true, err
 	}
 	found.Lost, a.lost = a.lost, nil
 	attended := slices.ContainsFunc(h.named(s.name()), func(other *session) bool { return !other.hello.Detached })
 	return found, len(found.Items)+len(found.Messages)+len(found.Lost) > 0 || want.WaitSeconds == 0 || !attended, nil
+}
+
+// unshownItems returns the first page of a part of the inbox that has anything to show. It needs h.mu.
+func (s *session) unshownItems(part replica.Part, p progress, waking bool) (items []bus.Item, err error) {
+	for more := true; more && items == nil && err == nil; {
+		var page bus.Page
+		page, err = s.host.bus.PeekUnread(replica.Inbox{Session: s.name(), Part: part}, p.from(waking))
+		for _, item := range page.Items {
+			if p.pass(item.Topic, item.Seq, !bus.Braked(item.Hops), waking) && item.IsMail() {
+				items = append(items, item)
+			}
+		}
+		more = page.More && len(page.Items) > 0
+	}
+	return items, err
+}
+
+// unshownChat is unshownItems for chat, in which only the owner wakes a session.
+func (s *session) unshownChat(p progress, waking bool) (messages []transcript.Message, err error) {
+	for more := true; more && messages == nil && err == nil; {
+		var page transcript.Page
+		page, err = s.host.chat.PeekUnread(s.name(), p.from(waking).conversations())
+		for _, m := range page.Messages {
+			if p.pass(m.Conversation.String(), m.Seq, m.FromOwner(), waking) {
+				messages = append(messages, m)
+			}
+		}
+		more = len(page.Messages) > 0
+	}
+	return messages, err
 }
 
 // named returns the connections that have a name. It needs h.mu.

@@ -39,13 +39,14 @@ const (
 // Call is one call of a hook.
 type Call struct {
 	Event      string
-	harness    string
+	Harness    string
 	unattended bool
 	input      struct {
 		Name           string   `json:"hook_event_name"`
 		Cwd            string   `json:"cwd"`
 		WorkspaceRoots []string `json:"workspace_roots"`
 		CursorVersion  string   `json:"cursor_version"`
+		Subagent       string   `json:"agent_id"`
 		Status         string   `json:"status"`
 		Tool           tool     `json:"tool_input"`
 	}
@@ -60,7 +61,7 @@ type tool struct {
 
 // Read reads a call. input may be nil or empty.
 func Read(event, harness string, input io.Reader, getenv func(string) string) (*Call, error) {
-	c := &Call{Event: event, harness: cmp.Or(harness, claudeCode), unattended: getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0"}
+	c := &Call{Event: event, Harness: cmp.Or(harness, claudeCode), unattended: getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0"}
 	if !slices.Contains([]string{Context, Stop, Idle, Edit}, event) {
 		return nil, fault.New(fault.Usage, "%q is not one of context, stop, idle and edit", event).WithHint("run `airdress setup` again")
 	}
@@ -78,10 +79,12 @@ func Read(event, harness string, input io.Reader, getenv func(string) string) (*
 }
 
 // Pointless reports whether the call must do nothing: Cursor runs Claude Code's hooks
-// beside its own, a script would wait for an idle hook, and a person may stop an agent.
+// beside its own, a script would wait for an idle hook, a subagent would keep the mail
+// from the agent that it is for, and a person may stop an agent.
 func (c *Call) Pointless() bool {
-	return c.harness != cursor && c.input.CursorVersion != "" || c.Event == Idle && c.unattended ||
-		c.Event == Stop && c.harness == cursor && cmp.Or(c.input.Status, "completed") != "completed"
+	return c.Harness != cursor && c.input.CursorVersion != "" || c.Event == Idle && c.unattended ||
+		c.Event == Context && c.input.Subagent != "" ||
+		c.Event == Stop && c.Harness == cursor && cmp.Or(c.input.Status, "completed") != "completed"
 }
 
 // Starting reports whether the model has a new context, in which it has seen no mail.
@@ -112,14 +115,14 @@ func (c *Call) Output(text string) string {
 	switch event := c.Event; {
 	case text == "":
 		return ""
-	case c.harness == cursor:
+	case c.Harness == cursor:
 		output = map[string]object{
 			Context: {"additional_context": text}, Stop: {"followup_message": text},
 			Edit: {"permission": "deny", "user_message": text, "agent_message": text},
 		}[event]
 	case event == Context:
 		output = object{"hookSpecificOutput": object{"hookEventName": cmp.Or(c.input.Name, "UserPromptSubmit"), "additionalContext": text}}
-	case c.harness == gemini:
+	case c.Harness == gemini:
 		output = object{"decision": "deny", "reason": text}
 	case event == Stop:
 		output = object{"decision": "block", "reason": text}

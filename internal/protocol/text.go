@@ -78,3 +78,17 @@ func Printable(text string) string {
 	}
 	return plain.String()
 }
+
+// PrintableJSON is Printable for compact JSON, whose value it keeps. Encoders let DEL and the C1 controls through.
+func PrintableJSON(encoded []byte) string {
+	var plain strings.Builder
+	plain.Grow(len(encoded))
+	for _, r := range string(encoded) {
+		if r > '~' && steers(r) {
+			fmt.Fprintf(&plain, `\u%04x`, r)
+		} else {
+			plain.WriteRune(r)
+		}
+	}
+	return plain.String()
+}

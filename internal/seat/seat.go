@@ -24,9 +24,10 @@ type Seat struct {
 	Airdress string `json:"airdress,omitempty"`
 	// Project is the top of its worktree, or else its folder.
 	Project string `json:"project"`
+	Harness string `json:"harness,omitempty"`
 	Chat    bool   `json:"chat"`
 	Process int    `json:"process"`
-	// Ancestors is its parent, which is usually the editor, and any wrappers' parents.
+	// Ancestors is its parent, and for an editor of several processes the parent's nearest ancestors too.
 	Ancestors []int `json:"ancestors"`
 }
 
@@ -36,19 +37,29 @@ func Project(dir string) string { return cmp.Or(checkout.Root(dir), dir) }
 const (
 	lockSuffix = ".seat"
 	noteSuffix = ".json"
-	// wrappers is how many processes may stand between an editor and its MCP server.
-	wrappers = 2
+	// helpers is how many processes of its own may stand between an editor and its MCP server.
+	helpers = 2
 )
+
+// oneProcess reports whether an editor itself starts both its MCP servers and its hooks.
+// Its parent is then only a terminal or a script, which other editors may share.
+func oneProcess(harness string) bool {
+	return slices.Contains([]string{"claude-code", "codex", "gemini", "opencode"}, harness)
+}
 
 // Take takes a seat until release is called. Without a Name it gets the first
 // of its project's names that no running editor has, so a restart gets the same.
+// After an error the name can still be used, though hooks will not find it.
 func Take(stateDir string, s Seat) (name string, release func(), err error) {
+	host, _ := os.Hostname() // it only varies the names between machines
+	name, release = cmp.Or(s.Name, nameFor(host, s.Project, 0)), func() {}
 	dir, err := ipc.SocketDir(stateDir)
 	if err != nil {
-		return "", nil, err
+		return name, release, err
 	}
-	s.Process, s.Ancestors = os.Getpid(), ancestors(1+wrappers)
-	host, _ := os.Hostname() // it only varies the names between machines
+	if s.Process, s.Ancestors = os.Getpid(), ancestors(1+helpers); oneProcess(s.Harness) {
+		s.Ancestors = ancestors(1)
+	}
 	for given, n := s.Name, 0; ; n++ {
 		// Editors that were given one name share it, each in a seat of its own.
 		file := given + "." + strconv.Itoa(n)
@@ -58,7 +69,7 @@ func Take(stateDir string, s Seat) (name string, release func(), err error) {
 		}
 		lock := flock.New(filepath.Join(dir, file+lockSuffix))
 		if taken, err := lock.TryLock(); err != nil {
-			return "", nil, err
+			return name, release, err
 		} else if taken {
 			note, err := json.Marshal(s)
 			release = func() {
@@ -70,23 +81,29 @@ func Take(stateDir string, s Seat) (name string, release func(), err error) {
 	}
 }
 
-// Find returns the seat of the editor that started this process, however
-// indirectly. Where one editor has several, it prefers that of dir's project.
-func Find(stateDir, dir string) (best Seat, found bool) {
+// Find returns the seat of the editor whose hook this process is. Without a harness, it returns that of any
+// editor that started it, however indirectly. Where one editor has several, it prefers that of dir's project.
+func Find(stateDir, dir, harness string) (best Seat, found bool) {
 	sockets, err := ipc.SocketDir(stateDir)
 	if err != nil {
 		return best, false
 	}
-	const deepest = 12
-	own, project, least := ancestors(deepest), Project(dir), 0
+	depth := 12
+	if oneProcess(harness) {
+		depth = 2 // a shell and the editor; any editor further up only started that one
+	}
+	own, project, least := ancestors(depth), Project(dir), 0
 	for _, s := range occupied(sockets) {
+		if harness != "" && s.Harness != "" && s.Harness != harness {
+			continue
+		}
 		for theirs, pid := range s.Ancestors {
 			ours := slices.Index(own, pid)
 			// Beyond its parent, a shared ancestor may be just the terminal, so the project must agree too.
 			if ours < 0 || theirs > 0 && s.Project != project {
 				continue
 			}
-			distance := 2 * (ours*(1+wrappers) + theirs)
+			distance := 2 * (ours*(1+helpers) + theirs)
 			if s.Project != project {
 				distance++
 			}

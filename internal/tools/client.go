@@ -30,8 +30,9 @@ type Config struct {
 	// Dir is where relative paths start. LiteralPaths means that none is a glob.
 	Dir          string
 	LiteralPaths bool
-	// NoSpawn keeps the client from starting a host. Release is this binary's, and Harness the editor's name.
-	NoSpawn          bool
+	// NoSpawn keeps the client from starting a host, and NoWait from waiting for one.
+	NoSpawn, NoWait bool
+	// Release is this binary's, and Harness the editor's name.
 	Release, Harness string
 	ReadOnly         bool
 	// OnPush gets the host's notifications, in order.
@@ -199,7 +200,7 @@ func (c *Client) Stay(ctx context.Context) {
 				return ipc.ErrNoHost
 			}
 			// A host that will not start is reported by the next tool call. Until then only a change is worth another try.
-			if conn, err = l.reach(ctx); err != nil {
+			if conn, err = l.reach(ctx, restAfterFailure); err != nil {
 				c.config.Log.Debug("cannot connect to the host", "error", err)
 				return ipc.ErrNoHost
 			}

@@ -19,9 +19,11 @@ type line struct {
 	config  Config
 	profile profile.Profile
 
-	dialling sync.Mutex // held while conn is replaced, and guards upgraded
+	dialling sync.Mutex // held while conn is replaced, and guards upgraded and failed
 	upgraded bool
-	conn     atomic.Pointer[ipc.Client]
+	// failed is when a host last would not start.
+	failed time.Time
+	conn   atomic.Pointer[ipc.Client]
 
 	mu      sync.Mutex // guards the fields below, which carry the session over to the next host
 	joined  bool
@@ -50,15 +52,19 @@ func (l *line) current() *ipc.Client {
 
 // connect returns the connection, and waits for a host if there is none.
 func (l *line) connect(ctx context.Context) (conn *ipc.Client, err error) {
+	if l.config.NoWait {
+		return l.reach(ctx, 0)
+	}
 	err = ipc.Await(ctx, l.config.StateDir, func() error {
-		conn, err = l.reach(ctx)
+		conn, err = l.reach(ctx, 0)
 		return err
 	})
 	return conn, err
 }
 
 // reach returns the connection. It starts a host if none runs, or if this release's would replace the one that does.
-func (l *line) reach(ctx context.Context) (*ipc.Client, error) {
+// After a host that would not start, it starts none for the length of rest.
+func (l *line) reach(ctx context.Context, rest time.Duration) (*ipc.Client, error) {
 	l.dialling.Lock()
 	defer l.dialling.Unlock()
 	if conn := l.current(); conn != nil {
@@ -68,7 +74,7 @@ func (l *line) reach(ctx context.Context) (*ipc.Client, error) {
 	defer cancel()
 	conn, err := l.dial(ctx)
 	outdated := fault.Is(err, fault.VersionMismatch) || err == nil && (ipc.Welcome{Release: l.config.Release, Spawned: true}).Replaces(conn.Host)
-	if l.config.NoSpawn || !errors.Is(err, ipc.ErrNoHost) && (!outdated || l.upgraded) {
+	if l.config.NoSpawn || time.Since(l.failed) < rest || !errors.Is(err, ipc.ErrNoHost) && (!outdated || l.upgraded) {
 		return conn, err
 	}
 	// A host that was stopped to be restarted gets a moment to come back first.
@@ -80,6 +86,7 @@ func (l *line) reach(ctx context.Context) (*ipc.Client, error) {
 	}
 	l.upgraded = l.upgraded || outdated
 	if _, err := spawn(ctx, l.config, l.profile, "serve", "--spawned"); err != nil && l.current() == nil {
+		l.failed = time.Now()
 		return nil, err
 	}
 	if conn := l.current(); conn != nil {
@@ -88,8 +95,12 @@ func (l *line) reach(ctx context.Context) (*ipc.Client, error) {
 	return l.dial(ctx)
 }
 
-// restartGrace is more than a standby host takes to listen.
-const restartGrace = 100 * time.Millisecond
+const (
+	// restartGrace is more than a standby host takes to listen.
+	restartGrace = 100 * time.Millisecond
+	// restAfterFailure is needed because a host that gives up changes the socket, which is the cue to try again.
+	restAfterFailure = time.Minute
+)
 
 // dial needs l.dialling.
 func (l *line) dial(ctx context.Context) (*ipc.Client, error) {
@@ -111,7 +122,9 @@ func (l *line) dial(ctx context.Context) (*ipc.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.conn.Store(conn)
+	if l.conn.Store(conn); !conn.Host.Spawned {
+		l.failed = time.Time{} // a person has been at work, perhaps joining
+	}
 	if l.config.OnConnect != nil {
 		l.config.OnConnect()
 	}

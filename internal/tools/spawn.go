@@ -34,9 +34,18 @@ func AgentCommand(config Config, p profile.Profile, args ...string) (*exec.Cmd, 
 	if err != nil {
 		return nil, fault.New(fault.NotFound, "%s is neither beside airdress nor on PATH", agentBinary).WithHint("install both with `make install`")
 	}
-	args = append(append([]string{"device"}, args...), "--output=json", "--airdress="+p.Airdress.String(), "--state-dir="+config.StateDir,
-		"--operator-url="+config.Override.URL, "--ca-file="+config.Override.CAFile, "--timeout="+config.Timeout.String())
-	return exec.Command(binary, args...), nil
+	args = append(append([]string{"device"}, args...), "--output=json", "--airdress="+p.Airdress.String(), "--state-dir="+absolute(config.StateDir),
+		"--operator-url="+config.Override.URL, "--ca-file="+absolute(config.Override.CAFile), "--timeout="+config.Timeout.String())
+	command := exec.Command(binary, args...)
+	command.Dir = "/" // a host outlives the editor's folder, and must not keep its disk busy
+	return command, nil
+}
+
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil && path != "" {
+		return full
+	}
+	return path
 }
 
 // AgentFault returns the fault that airdress-agent reported last.

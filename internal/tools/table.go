@@ -80,7 +80,7 @@ var Table = []*Tool{
 		Params: []Param{messageID, {Name: "state", Type: String, Enum: []string{bus.Handled, bus.Delivered}, Help: "Default handled."}, note},
 	},
 	{
-		Name: string(ipc.BusClaim), Writes: true,
+		Name: string(ipc.BusClaim), Writes: true, Quotes: true,
 		Help: "Claim a task or files before you start, so that no other session does. Go on only if granted is true. An editor's claim is renewed until it is released or the session ends.",
 		Params: []Param{
 			topic.required(), claimName.required(), ttl,

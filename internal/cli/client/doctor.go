@@ -81,7 +81,9 @@ func doctor(r *shell.Run) (err error) {
 	e.checkEditors()
 
 	var rows [][]string
-	for _, f := range e.findings {
+	for i := range e.findings {
+		f := &e.findings[i]
+		f.Fix = shell.Aim(f.Fix, r.Airdress, "airdress doctor")
 		if rows = append(rows, []string{f.Status, f.Name, f.Detail}); f.Fix != "" {
 			rows = append(rows, []string{"", "", "fix: " + f.Fix})
 		}

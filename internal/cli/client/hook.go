@@ -18,17 +18,27 @@ import (
 const (
 	// hookPatience is how long a hook waits for a host or an operator, since the editor waits for the hook.
 	hookPatience = 2 * time.Second
-	// exitWake is the status with which Claude Code is woken. In any other hook it would block the editor.
-	exitWake = shell.Exit(2)
+	// serverPatience is how long the idle hook, which holds nothing up, waits for its editor's MCP server.
+	serverPatience = time.Minute
+	// exitWake asks hookStatus to wake the editor.
+	exitWake = shell.Exit(-1)
 	// exitHarmless is a failure that every editor shows and goes on from.
 	exitHarmless = shell.Exit(1)
 )
+
+// hookStatus returns the status with which a hook ends. 2 wakes or blocks an editor, so a mistyped flag must not end with it.
+func hookStatus(status int) int {
+	if status == int(exitWake) {
+		return 2
+	}
+	return min(status, int(exitHarmless))
+}
 
 func hookCommand() *cli.Command {
 	return shell.Command("hook", "what an editor's hooks run: context, stop, idle or edit", []string{"[EVENT]"}, append(sessionFlags(), harnessFlag()), func(r *shell.Run) error {
 		text, err := runHook(r)
 		switch {
-		case fault.Is(err, fault.Unreachable, fault.NotSignedIn, fault.NotApproved, fault.NotEnabled, fault.Expired, fault.Revoked), r.Err() != nil:
+		case fault.Is(err, fault.Unreachable, fault.NotSignedIn, fault.NotApproved, fault.NotEnabled, fault.Expired, fault.Revoked, fault.Suspended), r.Err() != nil:
 			r.Log.Debug("the hook has nothing to go by", "error", err) // the tools and `airdress doctor` say why
 		case err != nil:
 			r.Note("airdress hook: %s; %s", fault.From(err).Message, fault.From(err).Hint)
@@ -65,16 +75,15 @@ func runHook(r *shell.Run) (string, error) {
 		return "", err
 	}
 	config.Timeout, config.LiteralPaths, config.NoSpawn = min(config.Timeout, hookPatience), true, true
+	config.NoWait = !call.Starting() && call.Event != hook.Idle
+	if call.Event != hook.Edit { // an agent that an editor starts may edit what that has claimed, but not take its mail
+		config.Harness = call.Harness
+	}
 	if dir := call.Dir(); dir != "" {
 		config.Dir = dir
 	}
 	h := &hookRun{Run: r, call: call, config: config}
-	// At the start of a session, the editor's MCP server may be a moment behind.
-	seated := h.sit()
-	for deadline := time.Now().Add(hookPatience); !seated && call.Starting() && time.Now().Before(deadline); seated = h.sit() {
-		time.Sleep(hookPatience / 40)
-	}
-	if !seated && call.Event != hook.Edit {
+	if !h.awaitSeat() && call.Event != hook.Edit {
 		return "", nil
 	}
 	client := tools.NewClient(h.config)
@@ -92,10 +101,25 @@ func runHook(r *shell.Run) (string, error) {
 	return call.Output(tools.Digest(found, hook.MaxText)), err
 }
 
+// sit reports whether the hook has a session. One that waits needs a running editor too, so that it ends with that.
 func (h *hookRun) sit() bool {
 	editor, found := sitWithEditor(h.Run, &h.config)
 	h.config.Hello.PushChat = editor.Chat
-	return found
+	return found && (editor.Process != 0 || h.call.Event != hook.Idle)
+}
+
+// awaitSeat is sit, which at the start of a session allows for the editor's MCP server being behind.
+func (h *hookRun) awaitSeat() bool {
+	patience := hookPatience
+	if h.call.Event == hook.Idle {
+		patience = serverPatience
+	}
+	for deadline := time.Now().Add(patience); !h.sit(); time.Sleep(hookPatience / 40) {
+		if !h.call.Starting() || time.Now().After(deadline) || h.Err() != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func (h *hookRun) guard(client *tools.Client) (string, error) {

@@ -10,9 +10,14 @@ import (
 
 // Main runs the binary and returns its exit status.
 func Main(args []string) int {
-	return shell.Main("airdress", "an end-to-end encrypted bus and chat for your coding agents", []*cli.Command{
-		authCommands(), busCommands(), chatCommands(), mcpCommands(), operatorCommands(), setupCommand(), doctorCommand(), hookCommand(), agentPointer(),
+	hook := hookCommand()
+	status := shell.Main("airdress", "an end-to-end encrypted bus and chat for your coding agents", []*cli.Command{
+		authCommands(), busCommands(), chatCommands(), mcpCommands(), operatorCommands(), setupCommand(), doctorCommand(), hook, agentPointer(),
 	}, args)
+	if status == int(exitWake) || len(args) > 1 && args[1] == hook.Name {
+		return hookStatus(status)
+	}
+	return status
 }
 
 func agentPointer() *cli.Command {

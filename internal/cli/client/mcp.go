@@ -60,13 +60,13 @@ func serveMCP(r *shell.Run) error {
 	}
 	session.ReadOnly, session.Harness = r.On("read-only"), protocol.CleanLabel(r.String("harness"))
 
-	wanted := seat.Seat{Airdress: r.Airdress, Project: seat.Project(session.Dir), Chat: chat}
+	wanted := seat.Seat{Airdress: r.Airdress, Project: seat.Project(session.Dir), Harness: session.Harness, Chat: chat}
 	if strings.TrimSpace(r.String("session-name")) != "" {
 		wanted.Name = session.Hello.SessionName
 	}
 	name, leave, err := seat.Take(session.StateDir, wanted)
-	if err != nil {
-		return err
+	if err != nil { // editors do not restart a server, so it stays up
+		r.Log.Warn("hooks will not find this session", "error", err)
 	}
 	defer leave()
 	if session.Hello.SessionName = name; session.Hello.Label == "" {

@@ -53,11 +53,13 @@ func sessionConfig(r *shell.Run, usual ipc.Hello) (tools.Config, error) {
 }
 
 // sitWithEditor makes a session that names none that of the editor which started this process, if one did.
+// A session that has a name but no such editor gets a seat without a Process.
 func sitWithEditor(r *shell.Run, config *tools.Config) (editor seat.Seat, found bool) {
-	if strings.TrimSpace(r.String("session-name")) != "" {
+	editor, found = seat.Find(config.StateDir, config.Dir, config.Harness)
+	if strings.TrimSpace(r.String("session-name")) != "" && editor.Name != config.Hello.SessionName {
 		return seat.Seat{Name: config.Hello.SessionName, Chat: true}, true
 	}
-	if editor, found = seat.Find(config.StateDir, config.Dir); found {
+	if found {
 		config.Hello.SessionName, config.Airdress = editor.Name, cmp.Or(config.Airdress, editor.Airdress)
 	}
 	return editor, found

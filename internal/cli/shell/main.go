@@ -46,7 +46,8 @@ func Main(name, usage string, commands []*cli.Command, args []string) int {
 		return exitInterrupted
 	}
 	failure := fault.From(err)
-	report(failure, line)
+	airdress, _ := line.given(0, flagAirdress)
+	report(failure.WithHint("%s", Aim(failure.Hint, airdress, line.path.String())), line)
 	return failure.Code.ExitStatus()
 }
 

@@ -1,12 +1,15 @@
 package shell
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 // Print writes a command's result: with -o json as one object on one line,
@@ -74,7 +77,11 @@ func write(to *os.File, text string) error {
 }
 
 func writeJSON(to *os.File, object any) error {
-	encoder := json.NewEncoder(to)
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(object)
+	if err := encoder.Encode(object); err != nil {
+		return err
+	}
+	return write(to, protocol.PrintableJSON(encoded.Bytes()))
 }

@@ -76,8 +76,18 @@ func handler(tool *tools.Tool, call caller) mcp.ToolHandler {
 		if tool.Quotes {
 			result = slices.Concat([]byte(`{"notice":"`+tools.Notice+`",`), result[1:])
 		}
-		return answer(result), nil
+		answered := answer(result)
+		if prefersStructure(request) && tools.AsText(result) != string(result) {
+			answered.StructuredContent = nil
+		}
+		return answered, nil
 	}
+}
+
+// prefersStructure reports whether the client encodes structuredContent anew for its model, which undoes the text's escapes.
+func prefersStructure(request *mcp.CallToolRequest) bool {
+	client := request.Session.InitializeParams()
+	return client != nil && client.ClientInfo != nil && slices.Contains([]string{"claude-code", "codex-mcp-client"}, client.ClientInfo.Name)
 }
 
 func answer(result json.RawMessage) *mcp.CallToolResult {
