@@ -165,10 +165,10 @@ func (s *stdioServer) try(tool string, args Args) toolAnswer {
 }
 
 // refusal calls a tool that must fail with a code.
-func (s *stdioServer) refusal(tool string, args Args, code fault.Code) *fault.Error {
+func (s *stdioServer) refusal(tool string, args Args, code fault.Code) fault.Error {
 	s.t.Helper()
 	answer := s.try(tool, args)
-	why := decoded[*fault.Error](s.t, answer.StructuredContent)
+	why := decoded[fault.Error](s.t, answer.StructuredContent)
 	if !answer.IsError || why.Code != code {
 		s.t.Fatalf("%s gave %s, not %s", tool, answer.StructuredContent, code)
 	}
@@ -206,7 +206,7 @@ func says(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func tell(t *testing.T, from *Session, to, content string) ipc.Posted {
+func tell(t *testing.T, from *Session, to, content string) {
 	t.Helper()
-	return Must(Call(from, ipc.BusPost, Args{"to_session": to, "content": content}))(t)
+	Must(Call(from, ipc.BusPost, Args{"to_session": to, "content": content}))(t)
 }

@@ -191,6 +191,23 @@ func TestAHookLeavesOtherAgentsMailAlone(t *testing.T) {
 	Equal(t, h.run("", "sh", "-c", context+"; :"), ending{})
 }
 
+func TestThreadsOfOneEditorInOneProjectKeepTheirOwnMailAndClaims(t *testing.T) {
+	t.Parallel()
+	h := hookedAt(t, New(t).Device("studio"), "codex")
+	second := h.serve("--bus", "true", "--harness", "codex")
+	h.tell("for the first")
+	tell(t, h.peer, second.name(), "for the second")
+	Equal(t, h.hook(hook.Stop, Args{"session_id": "one"}), "")
+
+	second.answer(second.ask("tools/call", Args{
+		"name": "bus_claim", "arguments": Args{"topic": "plans", "name": "api", "paths": []string{"api"}}, "_meta": Args{"threadId": "two"},
+	}))
+	says(t, h.hook(hook.Stop, Args{"session_id": "one"}), "for the first")
+	says(t, h.hook(hook.Stop, Args{"session_id": "two"}), "for the second")
+	says(t, h.hook(hook.Edit, Args{"session_id": "one", "tool_input": Args{"file_path": "api/x"}}), "deny")
+	Equal(t, h.hook(hook.Edit, Args{"session_id": "two", "tool_input": Args{"file_path": "api/x"}}), "")
+}
+
 func TestABrokenHookNeverBlocksItsEditor(t *testing.T) {
 	t.Parallel()
 	n := New(t)

@@ -46,6 +46,7 @@ type Call struct {
 		Cwd            string   `json:"cwd"`
 		WorkspaceRoots []string `json:"workspace_roots"`
 		CursorVersion  string   `json:"cursor_version"`
+		Session        string   `json:"session_id"`
 		Subagent       string   `json:"agent_id"`
 		Status         string   `json:"status"`
 		Tool           tool     `json:"tool_input"`
@@ -89,6 +90,9 @@ func (c *Call) Pointless() bool {
 
 // Starting reports whether the model has a new context, in which it has seen no mail.
 func (c *Call) Starting() bool { return strings.EqualFold(c.input.Name, "SessionStart") }
+
+// Thread returns the editor's own id for the agent's session, if it says.
+func (c *Call) Thread() string { return c.input.Session }
 
 // Dir returns the editor's working folder, if it says.
 func (c *Call) Dir() string {

@@ -6,11 +6,12 @@ package seat
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/gofrs/flock"
 
@@ -25,6 +26,8 @@ type Seat struct {
 	// Project is the top of its worktree, or else its folder.
 	Project string `json:"project"`
 	Harness string `json:"harness,omitempty"`
+	// Thread is set by an editor that runs several agents in one process, each with a server of its own.
+	Thread  string `json:"thread,omitempty"`
 	Chat    bool   `json:"chat"`
 	Process int    `json:"process"`
 	// Ancestors is its parent, and for an editor of several processes the parent's nearest ancestors too.
@@ -47,15 +50,24 @@ func oneProcess(harness string) bool {
 	return slices.Contains([]string{"claude-code", "codex", "gemini", "opencode"}, harness)
 }
 
-// Take takes a seat until release is called. Without a Name it gets the first
-// of its project's names that no running editor has, so a restart gets the same.
-// After an error the name can still be used, though hooks will not find it.
-func Take(stateDir string, s Seat) (name string, release func(), err error) {
+// Taken is a seat that this process has. It is safe for concurrent use.
+type Taken struct {
+	Name string
+	// lock is nil if taking it failed.
+	lock *flock.Flock
+
+	mu   sync.Mutex // guards note and its file
+	note Seat
+}
+
+// Take takes a seat. Without a Name it gets the first of its project's names that no running editor
+// has, so a restart gets the same. After an error the result still has a name, but hooks will not find it.
+func Take(stateDir string, s Seat) (*Taken, error) {
 	host, _ := os.Hostname() // it only varies the names between machines
-	name, release = cmp.Or(s.Name, nameFor(host, s.Project, 0)), func() {}
+	unseated := &Taken{Name: cmp.Or(s.Name, nameFor(host, s.Project, 0))}
 	dir, err := ipc.SocketDir(stateDir)
 	if err != nil {
-		return name, release, err
+		return unseated, err
 	}
 	if s.Process, s.Ancestors = os.Getpid(), ancestors(1+helpers); oneProcess(s.Harness) {
 		s.Ancestors = ancestors(1)
@@ -68,51 +80,83 @@ func Take(stateDir string, s Seat) (name string, release func(), err error) {
 			file = s.Name + ".0"
 		}
 		lock := flock.New(filepath.Join(dir, file+lockSuffix))
-		if taken, err := lock.TryLock(); err != nil {
-			return name, release, err
-		} else if taken {
-			note, err := json.Marshal(s)
-			release = func() {
-				_ = os.Remove(lock.Path() + noteSuffix) // one that is left behind names no running process
-				_ = lock.Close()
-			}
-			return s.Name, release, errors.Join(err, os.WriteFile(lock.Path()+noteSuffix, note, 0o600))
+		if free, err := lock.TryLock(); err != nil {
+			return unseated, err
+		} else if free {
+			t := &Taken{Name: s.Name, lock: lock, note: s}
+			return t, t.write()
 		}
 	}
 }
 
-// Find returns the seat of the editor whose hook this process is. Without a harness, it returns that of any
-// editor that started it, however indirectly. Where one editor has several, it prefers that of dir's project.
-func Find(stateDir, dir, harness string) (best Seat, found bool) {
+func (t *Taken) write() error {
+	note, _ := json.Marshal(t.note) // strings and numbers
+	return os.WriteFile(t.lock.Path()+noteSuffix, note, 0o600)
+}
+
+// Bind records which of its editor's threads the seat serves.
+func (t *Taken) Bind(thread string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lock == nil || t.note.Thread == thread {
+		return nil
+	}
+	t.note.Thread = thread
+	return t.write()
+}
+
+// Leave frees the seat.
+func (t *Taken) Leave() {
+	if t.lock != nil {
+		_ = os.Remove(t.lock.Path() + noteSuffix) // one that is left behind names no running process
+		_ = t.lock.Close()
+	}
+}
+
+// Find returns the seat of the editor whose hook this process is. Without a Harness, it returns that of any editor
+// that started it, however indirectly. Where one editor has several seats, it takes that of the Thread, or else
+// of the Project, and it finds none if that leaves a choice: the wrong one would cost another session its mail.
+func Find(stateDir string, like Seat) (best Seat, found bool) {
 	sockets, err := ipc.SocketDir(stateDir)
 	if err != nil {
 		return best, false
 	}
 	depth := 12
-	if oneProcess(harness) {
+	if oneProcess(like.Harness) {
 		depth = 2 // a shell and the editor; any editor further up only started that one
 	}
-	own, project, least := ancestors(depth), Project(dir), 0
+	own, least := ancestors(depth), math.MaxInt
 	for _, s := range occupied(sockets) {
-		if harness != "" && s.Harness != "" && s.Harness != harness {
-			continue
-		}
-		for theirs, pid := range s.Ancestors {
-			ours := slices.Index(own, pid)
-			// Beyond its parent, a shared ancestor may be just the terminal, so the project must agree too.
-			if ours < 0 || theirs > 0 && s.Project != project {
-				continue
-			}
-			distance := 2 * (ours*(1+helpers) + theirs)
-			if s.Project != project {
-				distance++
-			}
-			if !found || distance < least {
-				best, found, least = s, true, distance
-			}
+		switch distance, related := s.distance(like, own); {
+		case !related:
+		case distance < least:
+			best, found, least = s, true, distance
+		case distance == least && s.Name != best.Name:
+			found = false
 		}
 	}
-	return best, found
+	if !found {
+		return Seat{}, false
+	}
+	return best, true
+}
+
+// distance ranks a seat for a process with some ancestors.
+func (s Seat) distance(like Seat, own []int) (distance int, related bool) {
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	theirs := slices.IndexFunc(s.Ancestors, func(pid int) bool { return slices.Contains(own, pid) })
+	// Beyond its parent, a shared ancestor may be just the terminal, so the project must agree too.
+	if theirs < 0 || theirs > 0 && s.Project != like.Project || differ(s.Harness, like.Harness) || differ(s.Thread, like.Thread) {
+		return 0, false
+	}
+	distance = 3 * (slices.Index(own, s.Ancestors[theirs])*(1+helpers) + theirs)
+	switch {
+	case s.Thread != "" && s.Thread == like.Thread:
+		return distance, true
+	case s.Project == like.Project:
+		return distance + 1, true
+	}
+	return distance + 2, true
 }
 
 // occupied returns the seats whose process is running.

@@ -12,6 +12,7 @@ import (
 	"github.com/airdress/airdress/internal/checkout"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/seat"
 	"github.com/airdress/airdress/internal/tools"
 	"github.com/airdress/airdress/ipc"
 )
@@ -33,7 +34,7 @@ func check(r *shell.Run) error {
 			return err
 		}
 		config.LiteralPaths = true
-		sitWithEditor(r, &config)
+		sitWithEditor(r, &config, seat.Seat{})
 	} else if len(paths) == 0 {
 		return fault.New(fault.Usage, "`airdress bus check` needs a PATH, or --staged")
 	}

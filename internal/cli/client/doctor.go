@@ -160,7 +160,7 @@ func (e *examination) checkHost() bool {
 	defer client.Close()
 	host, err := client.Host(e.Ctx())
 	if err == nil && host.Release != shell.Version() {
-		e.warn("host", fmt.Sprintf("the running host is %s, and airdress is %s", host.Release, shell.Version()), "restart `airdress-agent device serve`, `up` or the service")
+		e.warn("host", fmt.Sprintf("the running host is %s, and airdress is %s", host.Release, shell.Version()), "install the newer release everywhere, and restart any `airdress-agent up`, `device serve` or service")
 		return true
 	}
 	return e.note("host", err, "it is running")

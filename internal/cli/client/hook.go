@@ -11,6 +11,7 @@ import (
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/hook"
+	"github.com/airdress/airdress/internal/seat"
 	"github.com/airdress/airdress/internal/tools"
 	"github.com/airdress/airdress/ipc"
 )
@@ -76,9 +77,6 @@ func runHook(r *shell.Run) (string, error) {
 	}
 	config.Timeout, config.LiteralPaths, config.NoSpawn = min(config.Timeout, hookPatience), true, true
 	config.NoWait = !call.Starting() && call.Event != hook.Idle
-	if call.Event != hook.Edit { // an agent that an editor starts may edit what that has claimed, but not take its mail
-		config.Harness = call.Harness
-	}
 	if dir := call.Dir(); dir != "" {
 		config.Dir = dir
 	}
@@ -103,7 +101,11 @@ func runHook(r *shell.Run) (string, error) {
 
 // sit reports whether the hook has a session. One that waits needs a running editor too, so that it ends with that.
 func (h *hookRun) sit() bool {
-	editor, found := sitWithEditor(h.Run, &h.config)
+	like := seat.Seat{Thread: h.call.Thread()}
+	if h.call.Event != hook.Edit { // an agent that an editor starts may edit what that has claimed, but not take its mail
+		like.Harness = h.call.Harness
+	}
+	editor, found := sitWithEditor(h.Run, &h.config, like)
 	h.config.Hello.PushChat = editor.Chat
 	return found && (editor.Process != 0 || h.call.Event != hook.Idle)
 }

@@ -64,15 +64,15 @@ func serveMCP(r *shell.Run) error {
 	if strings.TrimSpace(r.String("session-name")) != "" {
 		wanted.Name = session.Hello.SessionName
 	}
-	name, leave, err := seat.Take(session.StateDir, wanted)
+	taken, err := seat.Take(session.StateDir, wanted)
 	if err != nil { // editors do not restart a server, so it stays up
 		r.Log.Warn("hooks will not find this session", "error", err)
 	}
-	defer leave()
-	if session.Hello.SessionName = name; session.Hello.Label == "" {
+	defer taken.Leave()
+	if session.Hello.SessionName = taken.Name; session.Hello.Label == "" {
 		session.Hello.Label = labelFor(wanted.Project)
 	}
-	return mcpserver.ServeEditor(r.Ctx(), &mcp.StdioTransport{}, mcpserver.Config{Version: shell.Version(), Withhold: withhold}, session)
+	return mcpserver.ServeEditor(r.Ctx(), &mcp.StdioTransport{}, mcpserver.Config{Version: shell.Version(), Withhold: withhold, OnThread: taken.Bind}, session)
 }
 
 // labelFor returns "host · repository", or nothing if that is no label: the host then uses the device's.

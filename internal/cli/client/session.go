@@ -54,8 +54,9 @@ func sessionConfig(r *shell.Run, usual ipc.Hello) (tools.Config, error) {
 
 // sitWithEditor makes a session that names none that of the editor which started this process, if one did.
 // A session that has a name but no such editor gets a seat without a Process.
-func sitWithEditor(r *shell.Run, config *tools.Config) (editor seat.Seat, found bool) {
-	editor, found = seat.Find(config.StateDir, config.Dir, config.Harness)
+func sitWithEditor(r *shell.Run, config *tools.Config, like seat.Seat) (editor seat.Seat, found bool) {
+	like.Project, like.Thread = seat.Project(config.Dir), cmp.Or(like.Thread, os.Getenv("CODEX_THREAD_ID"))
+	editor, found = seat.Find(config.StateDir, like)
 	if strings.TrimSpace(r.String("session-name")) != "" && editor.Name != config.Hello.SessionName {
 		return seat.Seat{Name: config.Hello.SessionName, Chat: true}, true
 	}

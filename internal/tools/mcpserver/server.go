@@ -21,6 +21,8 @@ type Config struct {
 	Version string
 	// Withhold says why a tool is not offered, or returns nil.
 	Withhold func(*tools.Tool) error
+	// OnThread, if set, is told which of the editor's threads makes a call, where the editor says so.
+	OnThread func(thread string) error
 }
 
 const instructions = `airdress connects you to the owner's other coding agents (the bus_ tools) and to the owner (the chat_ tools).

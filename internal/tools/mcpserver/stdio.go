@@ -31,8 +31,13 @@ func ServeEditor(ctx context.Context, transport mcp.Transport, config Config, se
 	}()
 	staying.Go(func() { client.Stay(ctx) })
 
-	call := func(ctx context.Context, _ *mcp.CallToolRequest, tool *tools.Tool, arguments tools.Arguments) (json.RawMessage, error) {
+	call := func(ctx context.Context, request *mcp.CallToolRequest, tool *tools.Tool, arguments tools.Arguments) (json.RawMessage, error) {
 		editor.initialized() // so that no answer waits behind a push
+		if thread, named := request.Params.Meta["threadId"].(string); named && config.OnThread != nil {
+			if err := config.OnThread(thread); err != nil {
+				session.Log.Warn("hooks may not find this session", "error", err)
+			}
+		}
 		return client.Call(ctx, tool, arguments)
 	}
 	server := newServer(config, call, mcp.ServerOptions{
