@@ -6,11 +6,12 @@ package seat
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/gofrs/flock"
 
@@ -24,9 +25,12 @@ type Seat struct {
 	Airdress string `json:"airdress,omitempty"`
 	// Project is the top of its worktree, or else its folder.
 	Project string `json:"project"`
+	Harness string `json:"harness,omitempty"`
+	// Thread is set by an editor that runs several agents in one process, each with a server of its own.
+	Thread  string `json:"thread,omitempty"`
 	Chat    bool   `json:"chat"`
 	Process int    `json:"process"`
-	// Ancestors is its parent, which is usually the editor, and any wrappers' parents.
+	// Ancestors is its parent, and for an editor of several processes the parent's nearest ancestors too.
 	Ancestors []int `json:"ancestors"`
 }
 
@@ -36,19 +40,38 @@ func Project(dir string) string { return cmp.Or(checkout.Root(dir), dir) }
 const (
 	lockSuffix = ".seat"
 	noteSuffix = ".json"
-	// wrappers is how many processes may stand between an editor and its MCP server.
-	wrappers = 2
+	// helpers is how many processes of its own may stand between an editor and its MCP server.
+	helpers = 2
 )
 
-// Take takes a seat until release is called. Without a Name it gets the first
-// of its project's names that no running editor has, so a restart gets the same.
-func Take(stateDir string, s Seat) (name string, release func(), err error) {
+// oneProcess reports whether an editor itself starts both its MCP servers and its hooks.
+// Its parent is then only a terminal or a script, which other editors may share.
+func oneProcess(harness string) bool {
+	return slices.Contains([]string{"claude-code", "codex", "gemini", "opencode"}, harness)
+}
+
+// Taken is a seat that this process has. It is safe for concurrent use.
+type Taken struct {
+	Name string
+	// lock is nil if taking it failed.
+	lock *flock.Flock
+
+	mu   sync.Mutex // guards note and its file
+	note Seat
+}
+
+// Take takes a seat. Without a Name it gets the first of its project's names that no running editor
+// has, so a restart gets the same. After an error the result still has a name, but hooks will not find it.
+func Take(stateDir string, s Seat) (*Taken, error) {
+	host, _ := os.Hostname() // it only varies the names between machines
+	unseated := &Taken{Name: cmp.Or(s.Name, nameFor(host, s.Project, 0))}
 	dir, err := ipc.SocketDir(stateDir)
 	if err != nil {
-		return "", nil, err
+		return unseated, err
 	}
-	s.Process, s.Ancestors = os.Getpid(), ancestors(1+wrappers)
-	host, _ := os.Hostname() // it only varies the names between machines
+	if s.Process, s.Ancestors = os.Getpid(), ancestors(1+helpers); oneProcess(s.Harness) {
+		s.Ancestors = ancestors(1)
+	}
 	for given, n := s.Name, 0; ; n++ {
 		// Editors that were given one name share it, each in a seat of its own.
 		file := given + "." + strconv.Itoa(n)
@@ -57,45 +80,83 @@ func Take(stateDir string, s Seat) (name string, release func(), err error) {
 			file = s.Name + ".0"
 		}
 		lock := flock.New(filepath.Join(dir, file+lockSuffix))
-		if taken, err := lock.TryLock(); err != nil {
-			return "", nil, err
-		} else if taken {
-			note, err := json.Marshal(s)
-			release = func() {
-				_ = os.Remove(lock.Path() + noteSuffix) // one that is left behind names no running process
-				_ = lock.Close()
-			}
-			return s.Name, release, errors.Join(err, os.WriteFile(lock.Path()+noteSuffix, note, 0o600))
+		if free, err := lock.TryLock(); err != nil {
+			return unseated, err
+		} else if free {
+			t := &Taken{Name: s.Name, lock: lock, note: s}
+			return t, t.write()
 		}
 	}
 }
 
-// Find returns the seat of the editor that started this process, however
-// indirectly. Where one editor has several, it prefers that of dir's project.
-func Find(stateDir, dir string) (best Seat, found bool) {
+func (t *Taken) write() error {
+	note, _ := json.Marshal(t.note) // strings and numbers
+	return os.WriteFile(t.lock.Path()+noteSuffix, note, 0o600)
+}
+
+// Bind records which of its editor's threads the seat serves.
+func (t *Taken) Bind(thread string) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lock == nil || t.note.Thread == thread {
+		return nil
+	}
+	t.note.Thread = thread
+	return t.write()
+}
+
+// Leave frees the seat.
+func (t *Taken) Leave() {
+	if t.lock != nil {
+		_ = os.Remove(t.lock.Path() + noteSuffix) // one that is left behind names no running process
+		_ = t.lock.Close()
+	}
+}
+
+// Find returns the seat of the editor whose hook this process is. Without a Harness, it returns that of any editor
+// that started it, however indirectly. Where one editor has several seats, it takes that of the Thread, or else
+// of the Project, and it finds none if that leaves a choice: the wrong one would cost another session its mail.
+func Find(stateDir string, like Seat) (best Seat, found bool) {
 	sockets, err := ipc.SocketDir(stateDir)
 	if err != nil {
 		return best, false
 	}
-	const deepest = 12
-	own, project, least := ancestors(deepest), Project(dir), 0
+	depth := 12
+	if oneProcess(like.Harness) {
+		depth = 2 // a shell and the editor; any editor further up only started that one
+	}
+	own, least := ancestors(depth), math.MaxInt
 	for _, s := range occupied(sockets) {
-		for theirs, pid := range s.Ancestors {
-			ours := slices.Index(own, pid)
-			// Beyond its parent, a shared ancestor may be just the terminal, so the project must agree too.
-			if ours < 0 || theirs > 0 && s.Project != project {
-				continue
-			}
-			distance := 2 * (ours*(1+wrappers) + theirs)
-			if s.Project != project {
-				distance++
-			}
-			if !found || distance < least {
-				best, found, least = s, true, distance
-			}
+		switch distance, related := s.distance(like, own); {
+		case !related:
+		case distance < least:
+			best, found, least = s, true, distance
+		case distance == least && s.Name != best.Name:
+			found = false
 		}
 	}
-	return best, found
+	if !found {
+		return Seat{}, false
+	}
+	return best, true
+}
+
+// distance ranks a seat for a process with some ancestors.
+func (s Seat) distance(like Seat, own []int) (distance int, related bool) {
+	differ := func(a, b string) bool { return a != "" && b != "" && a != b }
+	theirs := slices.IndexFunc(s.Ancestors, func(pid int) bool { return slices.Contains(own, pid) })
+	// Beyond its parent, a shared ancestor may be just the terminal, so the project must agree too.
+	if theirs < 0 || theirs > 0 && s.Project != like.Project || differ(s.Harness, like.Harness) || differ(s.Thread, like.Thread) {
+		return 0, false
+	}
+	distance = 3 * (slices.Index(own, s.Ancestors[theirs])*(1+helpers) + theirs)
+	switch {
+	case s.Thread != "" && s.Thread == like.Thread:
+		return distance, true
+	case s.Project == like.Project:
+		return distance + 1, true
+	}
+	return distance + 2, true
 }
 
 // occupied returns the seats whose process is running.

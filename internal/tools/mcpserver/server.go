@@ -21,6 +21,8 @@ type Config struct {
 	Version string
 	// Withhold says why a tool is not offered, or returns nil.
 	Withhold func(*tools.Tool) error
+	// OnThread, if set, is told which of the editor's threads makes a call, where the editor says so.
+	OnThread func(thread string) error
 }
 
 const instructions = `airdress connects you to the owner's other coding agents (the bus_ tools) and to the owner (the chat_ tools).
@@ -76,8 +78,18 @@ func handler(tool *tools.Tool, call caller) mcp.ToolHandler {
 		if tool.Quotes {
 			result = slices.Concat([]byte(`{"notice":"`+tools.Notice+`",`), result[1:])
 		}
-		return answer(result), nil
+		answered := answer(result)
+		if prefersStructure(request) && tools.AsText(result) != string(result) {
+			answered.StructuredContent = nil
+		}
+		return answered, nil
 	}
+}
+
+// prefersStructure reports whether the client encodes structuredContent anew for its model, which undoes the text's escapes.
+func prefersStructure(request *mcp.CallToolRequest) bool {
+	client := request.Session.InitializeParams()
+	return client != nil && client.ClientInfo != nil && slices.Contains([]string{"claude-code", "codex-mcp-client"}, client.ClientInfo.Name)
 }
 
 func answer(result json.RawMessage) *mcp.CallToolResult {
