@@ -4,8 +4,10 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
 BENCH := .tools/bench
 
-# The tag leaves out a Markdown renderer that no command uses. The version comes from git.
-BUILD_FLAGS := -trimpath -tags urfave_cli_no_docs -buildvcs=auto
+# The last commit as a Go pseudo-version, by which a newer host replaces an older. It is empty outside git.
+VERSION ?= $(shell TZ=UTC git log -1 --abbrev=12 --date=format-local:%Y%m%d%H%M%S --format=v0.0.0-%cd-%h 2>/dev/null)
+# The tag leaves out a Markdown renderer that no command uses.
+BUILD_FLAGS := -trimpath -tags urfave_cli_no_docs -ldflags '-X github.com/airdress/airdress/internal/cli/shell.release=$(VERSION)'
 
 export CGO_ENABLED := 0
 

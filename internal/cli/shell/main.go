@@ -51,8 +51,14 @@ func Main(name, usage string, commands []*cli.Command, args []string) int {
 	return failure.Code.ExitStatus()
 }
 
-// Version is the release of this binary, as the Go toolchain recorded it.
+// release is set by the Makefile.
+var release string
+
+// Version is the release of this binary, as make or else the Go toolchain recorded it.
 func Version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
