@@ -16,9 +16,17 @@ func CheckJSON(what string, value []byte, limit int) error {
 	if err := protocol.CheckSize(what, len(value), limit); err != nil {
 		return err
 	}
+	if err := CheckDepth(what, value); err != nil {
+		return err
+	}
 	if !utf8.Valid(value) || !json.Valid(value) {
 		return fault.New(fault.Invalid, "%s is not valid JSON", what)
 	}
+	return nil
+}
+
+// CheckDepth refuses text whose brackets nest too deeply. A parser would call the deepest merely invalid.
+func CheckDepth(what string, value []byte) error {
 	depth, quoted := 0, false
 	for i := 0; i < len(value); i++ {
 		switch c := value[i]; {

@@ -190,6 +190,14 @@ type ClaimName struct {
 	Name  string `json:"name"`
 }
 
+// Parse returns the name as the bus spells it.
+func (given ClaimName) Parse() (name ClaimName, err error) {
+	if name.Topic, err = bus.ParseTopic(given.Topic); err == nil {
+		name.Name, err = bus.ParseClaim(given.Name)
+	}
+	return name, err
+}
+
 // Paths is files and folders of one repository.
 type Paths struct {
 	// Repository holds up to two identities by which other checkouts know it.

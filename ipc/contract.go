@@ -57,6 +57,8 @@ const (
 	PushMessage = "chat_message"
 	// PushChange carries the name of a topic that has new items.
 	PushChange = "topic_changed"
+	// PushHanded carries the Holding that a session has been handed.
+	PushHanded = "claim_handed"
 	// PushLost carries the Holding that a session has lost.
 	PushLost = "claim_lost"
 	// cancelCall goes to the host, with the id of a call whose answer nobody waits for.

@@ -20,6 +20,8 @@ type Wish struct {
 	TTL         int
 	// Wait is how long to stand in the queue for it.
 	Wait time.Duration
+	// Stopping is closed when the host stops. The place in the queue is then left for the repeat with the next host.
+	Stopping <-chan struct{}
 }
 
 // Lease returns the claim with a name, expired or not, or nil.
@@ -50,6 +52,15 @@ func (r *Replica) Claim(ctx context.Context, w Writer, wish Wish) (claim bus.Cla
 	if err := bus.CheckTTL(wish.TTL); err != nil {
 		return claim, false, err
 	}
+	if len(wish.Place.Paths) == 0 {
+		// Taking a claim again must not uncover its files.
+		held, err := r.Claims(w, wish.Topic, wish.Name)
+		if err != nil {
+			return claim, false, err
+		} else if len(held) == 1 && held[0].Yours {
+			wish.Place = held[0].Place
+		}
+	}
 	q := &queuing{replica: r, writer: w, wish: wish, deadline: time.Now().Add(wish.Wait)}
 	q.payload = bus.Payload{Kind: bus.KindClaim, Topic: wish.Topic, Name: wish.Name, Place: wish.Place}
 	if q.writer.Once = (protocol.ID{}); wish.Wait > 0 {
@@ -78,13 +89,17 @@ func (r *Replica) Claim(ctx context.Context, w Writer, wish Wish) (claim bus.Cla
 	}
 }
 
+// granted returns the claim that a write took. The repeat of an old write grants nothing once that claim has ended.
 func (r *Replica) granted(w Writer, wish Wish, written Written) (bus.Claim, bool, error) {
-	claim := bus.Claim{Topic: wish.Topic, Name: wish.Name, Token: written.Seq, ExpiresAt: written.At.Add(time.Duration(wish.TTL) * time.Second).UTC()}
 	lease, err := r.Lease(wish.Topic, wish.Name)
-	if lease.HeldBy(r.Taker(w)) && lease.Token <= written.Seq {
-		claim.Token, claim.ExpiresAt = lease.Token, lease.Expires.UTC() // taken again, or renewed since
+	if err != nil {
+		return bus.Claim{}, false, err
 	}
-	return claim, true, err
+	if !lease.HeldBy(r.Taker(w)) || lease.Token > written.Seq || !lease.Live(r.member.OperatorNow()) {
+		return bus.Claim{}, false, fault.New(fault.FencingStale, "the claim was granted, and has ended since").
+			WithHint("claim it again, with a new idempotency key if you gave one")
+	}
+	return bus.Claim{Topic: wish.Topic, Name: wish.Name, Token: lease.Token, ExpiresAt: lease.Expires.UTC()}, true, nil
 }
 
 // Holding is a claim to renew, release or hand off.

@@ -69,6 +69,9 @@ func (r *Replica) labelOf(session protocol.ID) string {
 	return r.directory[session].Label
 }
 
+// Knows reports whether one of this device's sessions has announced itself, so that others can write to its name.
+func (r *Replica) Knows(name string) bool { return r.labelOf(r.SessionID(name)) != "" }
+
 // forgetSessions drops the sessions that have been silent for the longest retention. It needs r.mu.
 func (r *Replica) forgetSessions(b *vault.Batch) {
 	for id, a := range r.directory {

@@ -60,6 +60,11 @@ func (q *queuing) wait(ctx context.Context, want bus.Lease) (obstacle *bus.Lease
 
 // leave gives up the ticket. If that fails, it runs out by itself.
 func (q *queuing) leave(ctx context.Context) {
+	select {
+	case <-q.wish.Stopping:
+		return
+	default:
+	}
 	if q.refresh.IsZero() {
 		return
 	}

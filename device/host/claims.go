@@ -15,13 +15,6 @@ import (
 	"github.com/airdress/airdress/ipc"
 )
 
-func parseClaim(given ipc.ClaimName) (name ipc.ClaimName, err error) {
-	if name.Topic, err = bus.ParseTopic(given.Topic); err == nil {
-		name.Name, err = bus.ParseClaim(given.Name)
-	}
-	return name, err
-}
-
 func parsePlace(given ipc.Paths) bus.Place {
 	if len(given.Paths) == 0 {
 		return bus.Place{}
@@ -40,7 +33,7 @@ func parsePlace(given ipc.Paths) bus.Place {
 
 // beginClaim is beginWrite for a write that names a claim.
 func (s *session) beginClaim(ctx context.Context, once ipc.Once, given ipc.ClaimName) (w replica.Writer, name ipc.ClaimName, err error) {
-	if name, err = parseClaim(given); err == nil {
+	if name, err = given.Parse(); err == nil {
 		w, err = s.beginWrite(ctx, once)
 	}
 	return w, name, err
@@ -59,7 +52,8 @@ func (s *session) claim(ctx context.Context, want ipc.Claim) (ipc.Grant, error) 
 		return ipc.Grant{}, err
 	}
 	claim, granted, err := s.host.bus.Claim(ctx, w, replica.Wish{
-		Topic: name.Topic, Name: name.Name, Place: parsePlace(want.Paths), TTL: *cmp.Or(want.TTLSeconds, new(protocol.DefaultTTL)), Wait: want.Wait(),
+		Topic: name.Topic, Name: name.Name, Place: parsePlace(want.Paths), TTL: *cmp.Or(want.TTLSeconds, new(protocol.DefaultTTL)),
+		Wait: want.Wait(), Stopping: s.host.life.Done(),
 	})
 	grant := ipc.Grant{ClaimName: name, Granted: granted, ExpiresAt: claim.ExpiresAt}
 	switch {

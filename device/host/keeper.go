@@ -70,17 +70,23 @@ func (h *Host) keep(name ipc.ClaimName, session string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	holders, k := h.holders(session, lease), h.keepers[name]
-	if k != nil && lease != nil && k.held.Token < lease.Token {
-		h.drop(k, true)
+	if k != nil && lease != nil && (k.held.Token < lease.Token || k.held.Token == lease.Token && k.lease.Handed && !lease.Handed) {
+		h.drop(k, false)
+		h.tellOfLoss(k, lease)
 		k = nil
 	}
 	if len(holders) == 0 || !lease.Live(now) || h.life.Err() != nil || k != nil && k.held.Token > lease.Token {
 		return
 	}
+	held := ipc.Holding{ClaimName: name, Token: lease.Token}
 	if k != nil {
 		k.timer.Stop()
+	} else if lease.Handed {
+		for _, s := range holders {
+			s.notify(ipc.PushHanded, held)
+		}
 	}
-	k = &keeper{held: ipc.Holding{ClaimName: name, Token: lease.Token}, lease: lease, writer: holders[0].writer(protocol.ID{})}
+	k = &keeper{held: held, lease: lease, writer: holders[0].writer(protocol.ID{})}
 	k.timer = time.AfterFunc(lease.Expires.Sub(now)-lease.Term()*2/3, func() {
 		h.mu.Lock()
 		defer h.mu.Unlock()
@@ -99,7 +105,14 @@ func (h *Host) drop(k *keeper, lost bool) {
 	k.timer.Stop()
 	delete(h.keepers, k.held.ClaimName)
 	if lost {
-		for _, s := range h.holders(k.writer.Name, k.lease) {
+		h.tellOfLoss(k, nil)
+	}
+}
+
+// tellOfLoss tells the editors that held a claim, but for any that hold the lease which replaced it. It needs h.mu.
+func (h *Host) tellOfLoss(k *keeper, next *bus.Lease) {
+	for _, s := range h.holders(k.writer.Name, k.lease) {
+		if !next.HeldBy(s.taker) {
 			s.lose(k.held)
 		}
 	}

@@ -44,12 +44,24 @@ func (s *session) read(ctx context.Context, want ipc.Read) (items ipc.Items, err
 	case want.AfterSeq != 0:
 		err = fault.New(fault.Invalid, "after_seq is a position in one topic, and no topic is named")
 	default:
-		in := replica.Inbox{Session: s.name()}
-		if in.Topics, err = s.subscribe(ctx); err == nil {
-			items.Page, err = s.host.bus.TakeUnread(in, room)
-		}
+		items.Page, err = s.takeUnread(ctx, room)
 	}
 	return items, err
+}
+
+func (s *session) takeUnread(ctx context.Context, room *paging.Page) (_ bus.Page, err error) {
+	// A script that only ever reads its mail must be known by name, to get any.
+	if s.hello.Detached && !s.host.bus.Knows(s.name()) {
+		err = s.join(ctx)
+	}
+	in := replica.Inbox{Session: s.name()}
+	if err == nil {
+		in.Topics, err = s.subscribe(ctx)
+	}
+	if err != nil {
+		return bus.Page{}, err
+	}
+	return s.host.bus.TakeUnread(in, room)
 }
 
 func checkWait(what string, seconds float64) error {
@@ -96,7 +108,9 @@ func (s *session) wait(ctx context.Context, want ipc.Wait) (items ipc.Items, err
 	for items.Items = []bus.Item{}; err == nil; {
 		var unread int
 		var changed <-chan struct{}
-		if unread, changed, err = s.host.bus.Unread(in, true); unread > 0 && ctx.Err() == nil {
+		if unread, changed, err = s.host.bus.Unread(in, true); err != nil {
+			break
+		} else if unread > 0 && ctx.Err() == nil {
 			if items.Page, err = s.host.bus.TakeUnread(in, room); len(items.Items)+len(items.Unverified) > 0 {
 				break
 			}

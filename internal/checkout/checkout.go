@@ -50,7 +50,8 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 var remoteForm = regexp.MustCompile(`^(?:\w[\w+]*://)?(?:[^@/]*@)?([^:/]+)(?::\d+/|[:/]+)(.+?)(?:\.git)?/*$`)
 
 // identities names a repository by its first commit, and by its origin, which is all that a shallow clone shares with others.
-func identities(ctx context.Context, root string) (names []string, err error) {
+// A shallow clone of a folder takes that folder's names, through at most so many more such clones.
+func identities(ctx context.Context, root string, hops int) (names []string, err error) {
 	shallow, err := Git(ctx, root, "rev-parse", "--is-shallow-repository")
 	if err != nil {
 		return nil, err
@@ -60,8 +61,12 @@ func identities(ctx context.Context, root string) (names []string, err error) {
 		names = append(names, first)
 	}
 	origin, _ := Git(ctx, root, "config", "--get", "remote.origin.url")
-	if parts := remoteForm.FindStringSubmatch(strings.ToLower(origin)); parts != nil && !strings.HasPrefix(origin, "file:") && !strings.HasPrefix(origin, ".") {
+	folder := strings.TrimPrefix(origin, "file://")
+	local := filepath.IsAbs(folder) || strings.HasPrefix(folder, ".")
+	if parts := remoteForm.FindStringSubmatch(strings.ToLower(origin)); parts != nil && !local {
 		names = append(names, protocol.Sum("origin", []byte(parts[1]+"/"+parts[2])).String())
+	} else if local && shallow == "true" && hops > 0 {
+		names, _ = identities(ctx, within(root, folder), hops-1) // the folder may be gone
 	}
 	return names, ctx.Err()
 }
@@ -81,18 +86,29 @@ func withoutLinks(path string) string {
 	return filepath.Join(withoutLinks(filepath.Dir(path)), filepath.Base(path))
 }
 
-func (f *Finder) absolute(path string, literal bool) string {
-	within := func(path string) string {
-		if filepath.IsAbs(path) {
-			return filepath.Clean(path)
-		}
-		return filepath.Join(f.Dir, path)
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
 	}
+	return filepath.Join(dir, path)
+}
+
+func (f *Finder) absolute(path string, literal bool) string {
 	// A name that exists is no glob, though it may look like one: app/[id].
-	if _, err := os.Lstat(within(path)); err != nil && !literal {
+	if _, err := os.Lstat(within(f.Dir, path)); err != nil && !literal {
 		path = bus.CleanPath(path)
 	}
-	return withoutLinks(within(path))
+	return withoutLinks(within(f.Dir, path))
+}
+
+// Split sorts paths by their repository. A submodule is one of its own, and a link belongs to its target's.
+func (f *Finder) Split(paths []string, literal bool) map[string][]string {
+	byRoot := map[string][]string{}
+	for _, path := range paths {
+		root := Root(f.absolute(path, literal))
+		byRoot[root] = append(byRoot[root], path)
+	}
+	return byRoot
 }
 
 // Resolve returns paths of one repository. Outside any, they are relative to Dir where they can be.
@@ -124,7 +140,8 @@ func (f *Finder) identities(ctx context.Context, root string) ([]string, error) 
 	if known, ok := f.known.Load(root); ok {
 		return known.([]string), nil
 	}
-	names, err := identities(ctx, root)
+	const hops = 3
+	names, err := identities(ctx, root, hops)
 	if err == nil && len(names) > 0 {
 		f.known.Store(root, names)
 	}

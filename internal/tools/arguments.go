@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
@@ -34,9 +36,14 @@ func (a Arguments) Set(name string, value any) {
 func (t *Tool) Parse(encoded json.RawMessage) (Arguments, error) {
 	var given Arguments
 	if len(encoded) > 0 && json.Unmarshal(encoded, &given) != nil {
-		return nil, fault.New(fault.Invalid, "the arguments of %s must be one JSON object", t.Name)
+		return nil, unparsed("an argument", string(encoded), fault.New(fault.Invalid, "the arguments of %s must be one JSON object", t.Name))
 	}
 	return t.Check(given)
+}
+
+// unparsed returns why text was not taken as JSON: its depth, or else the other fault.
+func unparsed(what, text string, other error) error {
+	return cmp.Or(bus.CheckDepth(what, []byte(text)), other)
 }
 
 // Check is Parse for arguments that are split already.
@@ -64,7 +71,7 @@ func (t *Tool) Check(given Arguments) (Arguments, error) {
 			return nil, fault.New(fault.Invalid, "%s is not UTF-8 text", p.Name)
 		}
 		if checked[p.Name], ok = p.convert(value); !ok {
-			return nil, fault.New(fault.Invalid, "%s must be %s, and is %.60s", p.Name, p.expects(), string(value))
+			return nil, unparsed(p.Name, given.Text(p.Name), fault.New(fault.Invalid, "%s must be %s, and is %.60s", p.Name, p.expects(), string(value)))
 		}
 	}
 	return checked, nil
@@ -129,7 +136,8 @@ func (p Param) Typed(text string) (json.RawMessage, error) {
 	case json.Valid([]byte(trimmed)):
 		return json.RawMessage(trimmed), nil
 	case strings.IndexAny(trimmed, `{["`) == 0:
-		return nil, fault.New(fault.Invalid, "%s starts like JSON, but is not valid JSON", p.Name).WithHint("put it in single quotes, so that the shell leaves it whole")
+		return nil, unparsed(p.Name, trimmed,
+			fault.New(fault.Invalid, "%s starts like JSON, but is not valid JSON", p.Name).WithHint("put it in single quotes, so that the shell leaves it whole"))
 	}
 	return encode(text), nil
 }

@@ -149,6 +149,8 @@ func (l *line) onPush(method string, params json.RawMessage) {
 		l.mu.Lock()
 		if about.Seq > 0 {
 			l.pushed[about.Topic+about.Conversation] = about.Seq
+		} else if method == ipc.PushHanded {
+			l.holding[about.ClaimName] = about.Token
 		} else if method == ipc.PushLost && l.holding[about.ClaimName] == about.Token {
 			delete(l.holding, about.ClaimName)
 		}

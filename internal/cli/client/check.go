@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,7 +44,8 @@ func check(r *shell.Run) error {
 		r.Note("This machine is no airdress device, so no claims were checked.")
 		return nil
 	}
-	found, err := covering(r.Ctx(), client, paths)
+	finder := checkout.Finder{Dir: config.Dir}
+	found, err := covering(r.Ctx(), client, slices.Collect(maps.Values(finder.Split(paths, config.LiteralPaths)))...)
 	if err != nil {
 		return err
 	}
@@ -69,11 +71,15 @@ func stagedPaths(ctx context.Context, dir string) (paths []string, err error) {
 	return paths, err
 }
 
-// covering returns the claims that overlap any of the paths, each once.
-func covering(ctx context.Context, client *tools.Client, paths []string) (ipc.Claims, error) {
+// covering returns the claims that overlap any of the paths, each once. Each list is of one repository.
+func covering(ctx context.Context, client *tools.Client, lists ...[]string) (ipc.Claims, error) {
 	const atOnce = 1000
 	all := ipc.Claims{Claims: []bus.Claim{}}
-	for some := range slices.Chunk(paths, atOnce) {
+	var calls [][]string
+	for _, paths := range lists {
+		calls = slices.AppendSeq(calls, slices.Chunk(paths, atOnce))
+	}
+	for _, some := range calls {
 		found, err := tools.Run(ctx, client, ipc.BusCheck, map[string]any{"paths": some})
 		if err != nil {
 			return all, err

@@ -54,15 +54,21 @@ func runClaimed(r *shell.Run) error {
 	}
 	holding, lose := context.WithCancel(context.Background())
 	defer lose()
-	config.OnPush = func(method string, _ json.RawMessage) {
-		if method == ipc.PushLost {
+	own, err := ipc.ClaimName{Topic: r.String("topic"), Name: r.String("claim")}.Parse()
+	if err != nil {
+		return err
+	}
+	config.OnPush = func(method string, params json.RawMessage) {
+		// The session may hold others, that the command took or that were handed to its name.
+		var lost ipc.Holding
+		if method == ipc.PushLost && json.Unmarshal(params, &lost) == nil && lost.ClaimName == own {
 			lose()
 		}
 	}
 	c := &claimed{client: tools.NewClient(config), term: time.Duration(r.Int("ttl-seconds")) * time.Second}
 	defer c.client.Close()
 	c.grant, err = tools.Run(r.Ctx(), c.client, ipc.BusClaim, map[string]any{
-		"topic": r.String("topic"), "name": r.String("claim"), "paths": listOf(r, "paths"),
+		"topic": own.Topic, "name": own.Name, "paths": listOf(r, "paths"),
 		"ttl_seconds": r.Int("ttl-seconds"), "wait_seconds": r.Seconds("wait-seconds").Seconds(),
 	})
 	if err != nil {
@@ -88,7 +94,9 @@ func runClaimed(r *shell.Run) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), r.Timeout)
 	defer cancel()
-	if _, err := tools.Run(ctx, c.client, ipc.BusRelease, c.name()); err != nil {
+	if _, err := tools.Run(ctx, c.client, ipc.BusRelease, c.name()); fault.Is(err, fault.FencingStale) {
+		r.Note("The claim had ended before the command did.")
+	} else if err != nil {
 		r.Note("The claim was not released, and ends with its lease: %s.", fault.From(err).Message)
 	}
 	return err
