@@ -16,21 +16,39 @@ type Stored struct {
 	Header *protocol.Header
 }
 
-// Records returns all that the operator's database holds of one of the first airdress's logs.
-func (n *Net) Records(log protocol.LogID) (all []Stored) {
+// stored calls look with the operator's database, and the head of one of the first airdress's logs.
+func (n *Net) stored(log protocol.LogID, look func(*store.Store, store.LogHead) error) {
 	t := n.T
 	t.Helper()
 	db := Must(store.Open(n.Ctx(), n.DataDir))(t)
 	defer func() { Check(t, db.Close()) }()
-	head := Must(db.Log(Must(db.Airdress(n.Root.Airdress()))(t).Key, log))(t)
-	Check(t, db.Records(head.Row, 0, head.Seq, func(records [][]byte) error {
-		for _, encoded := range records {
-			record := Must(protocol.Decode[protocol.Record](encoded))(t)
-			all = append(all, Stored{Record: record, Header: Must(record.Item.Open())(t)})
-		}
-		return nil
-	}))
+	Check(t, look(db, Must(db.Log(Must(db.Airdress(n.Root.Airdress()))(t).Key, log))(t).LogHead))
+}
+
+// Records returns all that the operator's database holds of a log, from its base on.
+func (n *Net) Records(log protocol.LogID) (all []Stored) {
+	t := n.T
+	t.Helper()
+	n.stored(log, func(db *store.Store, head store.LogHead) error {
+		return db.Records(head.Row, head.Pruned, head.Seq, func(records [][]byte) error {
+			for _, encoded := range records {
+				record := Must(protocol.Decode[protocol.Record](encoded))(t)
+				all = append(all, Stored{Record: record, Header: Must(record.Item.Open())(t)})
+			}
+			return nil
+		})
+	})
 	return all
+}
+
+// Pruned returns the position up to which the operator has deleted a log.
+func (n *Net) Pruned(log protocol.LogID) (through uint64) {
+	n.T.Helper()
+	n.stored(log, func(_ *store.Store, head store.LogHead) error {
+		through = head.Pruned
+		return nil
+	})
+	return through
 }
 
 // FilesHold reports whether any file under a folder contains the text.
