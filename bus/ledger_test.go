@@ -129,17 +129,19 @@ func TestTheLedgerAgreesWithAModel(t *testing.T) {
 	seen := map[fault.Code]bool{}
 	rapid.Check(t, func(t *rapid.T) {
 		var ledger bus.Ledger
+		last := map[string]hold{} // each claim as it last was, which its holder may still believe
 		m, now := model{claims: map[string]hold{}, versions: map[string]uint64{}}, protocol.Time(1)
 		for seq := uint64(1); seq <= 200; seq++ {
 			seconds := rapid.SampledFrom([]uint32{0, 0, 0, 1, 5, 10}).Draw(t, "seconds")
+			maps.Copy(last, m.claims)
 			m.pass(seconds)
 			now = now.Add(time.Duration(seconds) * time.Second)
 
 			want := hold{name: names.Draw(t, "name"), taker: takers.Draw(t, "taker"), token: seq, ttl: rapid.SampledFrom([]uint32{10, 30}).Draw(t, "ttl")}
-			if held, taken := m.claims[want.name]; taken && rapid.Bool().Draw(t, "as its holder") {
+			if held, taken := last[want.name]; taken && rapid.Bool().Draw(t, "as its holder") {
 				want.taker = held.taker
 			}
-			act := &protocol.Act{Verb: verbs.Draw(t, "verb"), Name: keys.Claim("t", want.name), Editor: want.taker.Editor, Expect: m.claims[want.name].token}
+			act := &protocol.Act{Verb: verbs.Draw(t, "verb"), Name: keys.Claim("t", want.name), Editor: want.taker.Editor, Expect: last[want.name].token}
 			switch want.left = want.ttl; act.Verb {
 			case protocol.Claim, protocol.Queue, protocol.Unqueue:
 				act.TTL, act.Ticket, want.path = want.ttl, act.Name, paths.Draw(t, "path")
@@ -155,7 +157,7 @@ func TestTheLedgerAgreesWithAModel(t *testing.T) {
 			}
 			h := &protocol.Header{Kind: protocol.KindSealed, Device: want.taker.Device, Session: want.taker.Session, Act: act}
 			if act.Verb == protocol.Put && rapid.Bool().Draw(t, "fenced") {
-				h.Fence = &protocol.Fence{Name: keys.Claim("t", want.name), Token: m.claims[want.name].token - rapid.Uint64Range(0, 1).Draw(t, "older")}
+				h.Fence = &protocol.Fence{Name: keys.Claim("t", want.name), Token: last[want.name].token - rapid.Uint64Range(0, 1).Draw(t, "older")}
 			}
 
 			wanted := fault.FencingStale

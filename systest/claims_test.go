@@ -19,9 +19,9 @@ var (
 	fencedPost = Args{"topic": "work", "content": "done", "fence": "task"}
 )
 
-// acts returns the operator's records of a topic that have a verb.
-func acts(n *Net, topic string, verb protocol.Verb) []Stored {
-	return slices.DeleteFunc(n.Records(n.Phone.BusKeys().Topic(topic)), func(r Stored) bool { return !r.Header.Does(verb) })
+// acts returns the operator's records of the topic "work" that have a verb.
+func acts(n *Net, verb protocol.Verb) []Stored {
+	return slices.DeleteFunc(n.Records(n.Phone.BusKeys().Topic("work")), func(r Stored) bool { return !r.Header.Does(verb) })
 }
 
 func TestAClaimThatRanOutFencesEveryWrite(t *testing.T) {
@@ -78,8 +78,8 @@ func TestTheHostRenewsAtAThirdAcrossATakeoverAndReleasesAtTheEnd(t *testing.T) {
 
 	studio.Restart()
 	Equal(t, Do(api, ipc.Whoami, nil).Claims[0].Token, token)
-	Eventually(t, "two renewals", func() bool { return len(acts(n, "work", protocol.Renew)) >= 2 })
-	if after := acts(n, "work", protocol.Renew)[0].At.Sub(acts(n, "work", protocol.Claim)[0].At); after < 3*time.Second {
+	Eventually(t, "two renewals", func() bool { return len(acts(n, protocol.Renew)) >= 2 })
+	if after := acts(n, protocol.Renew)[0].At.Sub(acts(n, protocol.Claim)[0].At); after < 3*time.Second {
 		t.Errorf("a lease of 10 s was renewed after %v", after)
 	}
 	n.Advance(7 * time.Second)
@@ -87,7 +87,7 @@ func TestTheHostRenewsAtAThirdAcrossATakeoverAndReleasesAtTheEnd(t *testing.T) {
 	Equal(t, Do(api, ipc.BusPost, fencedPost).LostClaims == nil, true)
 
 	api.Close()
-	Eventually(t, "the release", func() bool { return len(acts(n, "work", protocol.Release)) == 1 })
+	Eventually(t, "the release", func() bool { return len(acts(n, protocol.Release)) == 1 })
 	Same(t, web.Holders("work"), "handed:web")
 }
 
@@ -172,10 +172,10 @@ func TestWaitersGetAClaimInTheOrderOfTheirComing(t *testing.T) {
 				granted <- -i
 			}
 		}()
-		Eventually(t, "a ticket", func() bool { return len(acts(n, "work", protocol.Queue)) >= i })
+		Eventually(t, "a ticket", func() bool { return len(acts(n, protocol.Queue)) >= i })
 	}
 	quit()
-	Eventually(t, "the ticket's return", func() bool { return len(acts(n, "work", protocol.Unqueue)) == 1 })
+	Eventually(t, "the ticket's return", func() bool { return len(acts(n, protocol.Unqueue)) == 1 })
 	n.RestartOperator()
 	machines[1].Restart()
 	for _, next := range []int{1, 3, 4} {

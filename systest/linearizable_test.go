@@ -12,6 +12,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 	. "github.com/airdress/airdress/internal/testnet"
 	"github.com/airdress/airdress/ipc"
 )
@@ -217,6 +218,31 @@ func TestClaimsAndStateAreLinearizableWhileConnectionsDrop(t *testing.T) {
 			t.Errorf("the model allows %s", what)
 		}
 	}
+}
+
+func TestAReadWaitsForWritesThatAreStillOnTheirWay(t *testing.T) {
+	t.Parallel()
+	n := New(t)
+	api, laptop := n.Device("studio").Editor("api"), n.Device("laptop")
+	// The topic's records reach the laptop only together with a later answer.
+	var mu sync.Mutex
+	var late []protocol.Frame
+	laptop.Meddle(Meddling{Frame: func(f protocol.Frame) (now []protocol.Frame) {
+		mu.Lock()
+		defer mu.Unlock()
+		if late = append(late, f); f.Log != n.Phone.BusKeys().Topic("work") {
+			now, late = late, nil
+		}
+		return now
+	}})
+	laptop.Restart()
+	web := laptop.Editor("web")
+	token := api.Take(task)
+	Equal(t, move{verb: "claims", topic: "work"}.make(web), answer{number: token, text: "api"})
+	version := put(api, "k", 1)
+	Equal(t, move{verb: "get", topic: "work"}.make(web), answer{number: version, text: "1"})
+	Do(api, ipc.BusHandoff, task.With(Args{"to_session": "web"}))
+	Do(web, ipc.BusPost, fencedPost)
 }
 
 func TestOfThirtyTwoRacersOneWins(t *testing.T) {

@@ -27,11 +27,11 @@ func flood(t *testing.T, s *Session, topic string, count int) {
 }
 
 // awaitPruning lets hours pass, and returns once the hosts have had all that a topic held before pruned.
-func awaitPruning(n *Net, topic string, hours time.Duration) {
+func awaitPruning(n *Net, topic string, hours int) {
 	n.T.Helper()
 	log := n.Phone.BusKeys().Topic(topic)
 	records := n.Records(log)
-	n.Advance(hours * time.Hour)
+	n.Advance(time.Duration(hours) * time.Hour)
 	n.Relay.Drop() // a host looks when it connects, and otherwise on a timer
 	awaitBase(n, log, records[len(records)-1].Seq)
 }
@@ -124,7 +124,7 @@ func TestALongLogRestartsFromSnapshotsAndIsPrunedInStrides(t *testing.T) {
 	Equal(t, api.Take(task), token)
 	put(api, "early", 3)
 	awaitPruning(n, "work", 73)
-	Equal(t, len(acts(n, "work", protocol.Checkpoint)), 2)
+	Equal(t, len(acts(n, protocol.Checkpoint)), 2)
 	restart()
 	put(api, "late", 4)
 	for _, s := range []*Session{api, n.Device("new").Editor("late")} {

@@ -147,11 +147,12 @@ func (l *line) onPush(method string, params json.RawMessage) {
 	}
 	if json.Unmarshal(params, &about) == nil {
 		l.mu.Lock()
-		if about.Seq > 0 {
+		switch {
+		case about.Seq > 0:
 			l.pushed[about.Topic+about.Conversation] = about.Seq
-		} else if method == ipc.PushHanded {
+		case method == ipc.PushHanded:
 			l.holding[about.ClaimName] = about.Token
-		} else if method == ipc.PushLost && l.holding[about.ClaimName] == about.Token {
+		case method == ipc.PushLost && l.holding[about.ClaimName] == about.Token:
 			delete(l.holding, about.ClaimName)
 		}
 		l.mu.Unlock()
