@@ -120,10 +120,15 @@ func (l *Ledger) Obstacle(want Lease, at protocol.Time) (obstacle *Lease) {
 
 func (l *Lease) isTicketOf(want *Lease) bool { return l.Ticket == want.Ticket && l.Taker == want.Taker }
 
+func (l *Lease) misshapen() bool {
+	return l == nil || len(l.Paths) > maxPathsHashed || slices.ContainsFunc(l.Paths, func(path []byte) bool {
+		return len(path) == 0 || len(path) > (maxPathDepth+1)*pathHashSize || len(path)%pathHashSize != 0
+	})
+}
+
 func (l *Ledger) checkClaim(h *protocol.Header, at protocol.Time) error {
 	want := Wanted(h)
-	misshapen := func(path []byte) bool { return len(path) == 0 || len(path)%pathHashSize != 0 }
-	if len(want.Paths) > maxPathsHashed || slices.ContainsFunc(want.Paths, misshapen) || h.Act.Verb == protocol.Queue && want.Ticket == (protocol.ID{}) {
+	if want.misshapen() || h.Act.Verb == protocol.Queue && want.Ticket == (protocol.ID{}) {
 		return malformed()
 	}
 	if err := CheckTTL(int(h.Act.TTL)); err != nil {

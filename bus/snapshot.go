@@ -30,6 +30,15 @@ func (s *Snapshot) Replay(record *protocol.Record, encoded []byte, counts bool) 
 	return err
 }
 
+// DecodeSnapshot reads a snapshot that came from outside.
+func DecodeSnapshot(encoded []byte) (Snapshot, error) {
+	s, err := protocol.Decode[Snapshot](encoded)
+	if err == nil && slices.ContainsFunc(slices.AppendSeq(slices.Clip(s.Ledger.Queue), maps.Values(s.Ledger.Claims)), (*Lease).misshapen) {
+		err = malformed()
+	}
+	return s, err
+}
+
 // Digest is what a checkpoint signs.
 func (s *Snapshot) Digest() protocol.Hash { return protocol.Sum("snapshot", protocol.EncodeSorted(s)) }
 

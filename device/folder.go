@@ -89,6 +89,8 @@ type Opening struct {
 	Resident  bool
 	// Phone says that the vault is a phone's. Otherwise it must be an agent's.
 	Phone bool
+	// Token is the sign-in of a phone that waits for approval. It is never stored.
+	Token secret.Key
 	// Host is what a host says of itself.
 	Host ipc.Welcome
 }
@@ -111,7 +113,13 @@ func (l *Lock) Open(ctx context.Context, how Opening) (*Device, error) {
 	if err == nil {
 		d.Member, err = member.Open(member.Config{
 			Vault: v, Resident: how.Resident, Now: f.Now, Log: f.Log,
-			Locate: func() (link.Endpoint, secret.Key) { return f.locate(p) },
+			Locate: func() (link.Endpoint, secret.Key) {
+				endpoint, token := f.locate(p)
+				if !how.Token.IsZero() {
+					token = how.Token
+				}
+				return endpoint, token
+			},
 		})
 	}
 	if err != nil {

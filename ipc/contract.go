@@ -44,6 +44,7 @@ const (
 	HostRetire Method[Welcome, None] = "host_retire"
 
 	DeviceStatus Method[None, Status]        = "device_status"
+	DeviceVerify Method[Verify, Verified]    = "device_verify"
 	DeviceJoin   Method[Join, Joining]       = "device_join"
 	DeviceAwait  Method[AwaitAnswer, Status] = "device_await"
 	DeviceLeave  Method[Leave, Left]         = "device_leave"
@@ -159,7 +160,9 @@ type Status struct {
 	// Unconfirmed says why the operator could not be asked. The rest is then as last verified.
 	Unconfirmed string            `json:"unconfirmed,omitempty"`
 	Off         protocol.Switches `json:"features_off,omitempty"`
-	Alerts      []string          `json:"alerts,omitempty"`
+	// PhoneExposed is set by `device status` if this user has a terminal phone without a passphrase.
+	PhoneExposed bool     `json:"phone_exposed,omitempty"`
+	Alerts       []string `json:"alerts,omitempty"`
 }
 
 // Self is what whoami tells a session.
@@ -243,6 +246,23 @@ type AwaitAnswer struct {
 
 // Wait returns how long the call may wait.
 func (a AwaitAnswer) Wait() time.Duration { return Duration(a.WaitSeconds) }
+
+// Verify asks for an audit.
+type Verify struct{}
+
+// Wait allows for reading the whole vault.
+func (Verify) Wait() time.Duration { return MaxWait }
+
+// Verified is an audit's outcome.
+type Verified struct {
+	OK      bool `json:"ok"`
+	Logs    int  `json:"logs"`
+	Records int  `json:"records"`
+	// Findings is what is wrong with the stored records, and Alerts what the device noticed as it ran.
+	Findings    []string `json:"findings"`
+	Alerts      []string `json:"alerts"`
+	Unconfirmed string   `json:"unconfirmed,omitempty"`
+}
 
 // Leave deletes the device.
 type Leave struct {

@@ -32,15 +32,15 @@ type answer struct {
 	text    string
 }
 
-// desk is what one topic would hold if its calls ran one at a time.
-type desk struct {
+// caller is what one topic would hold if its calls ran one at a time.
+type caller struct {
 	holder, value  string
 	token, version uint64
 	// highest is the last token or version given out.
 	highest uint64
 }
 
-func (d desk) step(m move, got answer) (bool, desk) {
+func (d caller) step(m move, got answer) (bool, caller) {
 	holds, rises := d.holder == m.by, got.refusal == "" && got.number > d.highest
 	switch {
 	case m.verb == "claims":
@@ -73,8 +73,8 @@ func (d desk) step(m move, got answer) (bool, desk) {
 }
 
 var deskModel = porcupine.Model{
-	Init: func() any { return desk{value: "null"} },
-	Step: func(state, input, output any) (bool, any) { return state.(desk).step(input.(move), output.(answer)) },
+	Init: func() any { return caller{value: "null"} },
+	Step: func(state, input, output any) (bool, any) { return state.(caller).step(input.(move), output.(answer)) },
 	Partition: func(history []porcupine.Operation) (parts [][]porcupine.Operation) {
 		byTopic := map[string][]porcupine.Operation{}
 		for _, op := range history {

@@ -24,7 +24,7 @@ func TestAPolicyChangesOnlyOnAPhonesWord(t *testing.T) {
 	t.Parallel()
 	n := New(t)
 	api := n.Device("studio").Editor("api", "news")
-	Equal(t, Do(api, ipc.BusTopicPolicy, news.With(Args{"visibility": "sealed", "retention_hours": 72})).Pending, false)
+	Equal(t, Do(api, ipc.BusTopicPolicy, news).Pending, false)
 	relax := news.With(Args{"visibility": "Open", "require_device_signature": "false"})
 	Must(n.Phone.Decline(n.Ctx(), Do(api, ipc.BusTopicPolicy, relax).Code))(t)
 	asked := Do(api, ipc.BusTopicPolicy, relax)

@@ -1,6 +1,6 @@
 // Package open reads open topics for those who have no device: sign-ins and
-// hosted assistants. It verifies each item against the roster. It cannot tell
-// whether the operator has left items out, because it does not see the sealed ones between.
+// hosted assistants. It verifies each item against the roster. It does not see the
+// sealed items between, so it cannot tell if the operator leaves items out, or repeats them in another read.
 package open
 
 import (
@@ -103,6 +103,7 @@ func (all Topics) Find(ctx context.Context, id protocol.ID) (topic *Topic, found
 // Scan visits the items after a position, and returns the position that it has passed.
 func (t *Topic) Scan(ctx context.Context, after uint64, each bus.Visitor) (uint64, error) {
 	var verifier protocol.Verifier
+	var order protocol.Chain
 	for after < t.LastSeq {
 		page, err := t.source.ReadOpen(ctx, protocol.ReadOpen{Log: t.Log, After: after})
 		if err != nil || page.Through <= after {
@@ -112,7 +113,10 @@ func (t *Topic) Scan(ctx context.Context, after uint64, each bus.Visitor) (uint6
 		for _, encoded := range page.Records {
 			v, err := verify(known, encoded, &verifier)
 			if err == nil {
-				err = t.admits(v, after)
+				err = cmp.Or(t.admits(v, after), order.Fresh(v.header))
+			}
+			if err == nil {
+				order.Count(v.header)
 			}
 			if err != nil {
 				if !each(nil, &bus.Refusal{Topic: t.Name, Seq: v.Seq, Problem: err.Error()}) {

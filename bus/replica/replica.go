@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/vault"
@@ -107,7 +108,10 @@ func (r *Replica) verify(e *member.Entry) *bus.Payload {
 	if err == nil && p.Kind == bus.KindBoxed {
 		outer := p
 		if p, err = bus.Unbox(outer, e.Header.Device, r.member.ID(), r.member.Pairing); p == nil && err == nil {
-			return outer
+			if !r.leavesOutOwner(e) {
+				return outer
+			}
+			err = fault.New(fault.Unverified, "%q sent a direct message that this phone cannot open", r.member.Roster().Label(e.Header.Device))
 		}
 	}
 	if err != nil {
@@ -115,6 +119,12 @@ func (r *Replica) verify(e *member.Entry) *bus.Payload {
 		return nil
 	}
 	return p
+}
+
+// leavesOutOwner reports whether this device is a phone that the writer of a direct message knew of, and so should have let read it.
+func (r *Replica) leavesOutOwner(e *member.Entry) bool {
+	known, self := r.member.Roster(), r.member.ID()
+	return known.IsPhone(self) && known.StandingAsOf(e.Header.Roster.Seq, self, e.At).Good()
 }
 
 func (r *Replica) show(e *member.Entry, p *bus.Payload) (bus.Item, bool) {

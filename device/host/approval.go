@@ -142,45 +142,17 @@ func (h *Host) keepApproved() {
 
 // Await waits for a phone's answer. If none comes in time, or ctx ends, it withdraws the request.
 func (h *Host) Await(ctx context.Context, await ipc.AwaitAnswer) (ipc.Status, error) {
-	d, wait := h.device, ipc.Duration(await.WaitSeconds)
-	waiting, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	err := d.Await(waiting, func() (bool, error) { return h.answered(waiting, await.Code) })
-
-	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), glance)
-	defer cancel()
-	if err != nil && waiting.Err() != nil {
-		// The answer to a withdrawal comes after any approval that beat it.
-		_, _ = member.Call(finishing, d.Member, protocol.OpWithdraw, await.Code)
-		if err = nil; d.Standing() != roster.Approved {
-			err = fault.New(fault.Unreachable, "no phone answered within %v, so the request is withdrawn", wait).
-				WithHint("run `airdress-agent device join` again, with a longer --wait")
-		}
-	}
-	if err != nil {
+	d := h.device
+	if err := d.AwaitApproval(ctx, await.Code, await.Wait()); err != nil {
 		return ipc.Status{}, err
 	}
+	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), glance)
+	defer cancel()
 	// With key packages in stock, it can be assigned a conversation before its host next runs.
 	if err := errors.Join(d.OnBus(finishing), d.Restock(finishing)); err != nil {
 		d.Log().Debug("the host will finish joining", "error", err)
 	}
 	return h.Status(ctx), nil
-}
-
-// answered trusts the roster for an approval, and the operator only for a refusal.
-func (h *Host) answered(ctx context.Context, code protocol.Code) (bool, error) {
-	q, err := h.device.Request(ctx, code)
-	switch {
-	case h.device.Standing() == roster.Approved:
-		return true, nil
-	case err != nil:
-		return false, err
-	case q.State == protocol.Declined:
-		return false, fault.New(fault.Declined, "a phone declined the request")
-	case q.State != protocol.Open:
-		return false, roster.Closed(code, q.State)
-	}
-	return false, nil
 }
 
 // Leave revokes the device if the operator can be reached, and deletes its keys and history in any case.
@@ -216,4 +188,14 @@ func (h *Host) withdrawJoins(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// verify audits what the device holds, after catching up if it can.
+func (h *Host) verify(ctx context.Context, _ ipc.Verify) (ipc.Verified, error) {
+	status := h.Status(ctx)
+	audit, err := h.device.Audit(ctx)
+	return ipc.Verified{
+		OK: len(audit.Findings)+len(status.Alerts) == 0, Logs: audit.Logs, Records: audit.Records,
+		Findings: append([]string{}, audit.Findings...), Alerts: append([]string{}, status.Alerts...), Unconfirmed: status.Unconfirmed,
+	}, err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/internal/paging"
+	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
 )
 
@@ -62,8 +63,8 @@ func (s *session) policy(ctx context.Context, want ipc.SetPolicy) (result ipc.Po
 		return result, err
 	}
 	policy, last, err := s.host.bus.Policy(topic)
-	result = ipc.Policy{Topic: bus.ShowTopic(topic, policy, last), PolicyWarnings: bus.Warnings(topic, policy)}
-	if result.Pending = bus.ShowTopic(topic, policy.With(change), last) != result.Topic; err == nil && result.Pending {
+	result = ipc.Policy{Topic: bus.ShowTopic(topic, policy, last), PolicyWarnings: bus.Warnings(topic, policy), Pending: change != protocol.PolicyChange{}}
+	if err == nil && result.Pending {
 		result.Code, err = s.host.device.AskForPolicy(ctx, topic, change)
 	}
 	return result, err

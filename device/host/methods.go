@@ -42,6 +42,7 @@ var methods = join(
 	onHost(ipc.DeviceStatus, func(h *Host, ctx context.Context, _ ipc.None) (ipc.Status, error) { return h.Status(ctx), nil }),
 	method(ipc.SessionNotices, (*session).notices),
 	onHost(ipc.HostRetire, (*Host).retire),
+	onHost(ipc.DeviceVerify, (*Host).verify),
 	onHost(ipc.DeviceJoin, (*Host).Join),
 	onHost(ipc.DeviceAwait, (*Host).Await),
 	onHost(ipc.DeviceLeave, (*Host).Leave),

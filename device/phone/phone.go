@@ -9,7 +9,6 @@ import (
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/chat/transcript"
-	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -25,8 +24,8 @@ type Phone struct {
 	Heard chan struct{}
 }
 
-// Start connects a member as a phone, and does what its groups were waiting for.
-func Start(ctx context.Context, m *member.Member) (*Phone, error) {
+// connect starts a member as a phone, whatever its standing.
+func connect(ctx context.Context, m *member.Member) (*Phone, error) {
 	p := &Phone{Member: m, Heard: make(chan struct{}, 1)}
 	p.Chat = chat.Attach(m, func([]transcript.Message) {
 		select {
@@ -39,7 +38,14 @@ func Start(ctx context.Context, m *member.Member) (*Phone, error) {
 		return nil, err
 	}
 	m.Start()
-	if _, err := m.Sync(ctx); err != nil {
+	_, err = m.Sync(ctx)
+	return p, err
+}
+
+// Start connects a member as a phone, and does what its groups were waiting for.
+func Start(ctx context.Context, m *member.Member) (*Phone, error) {
+	p, err := connect(ctx, m)
+	if err != nil {
 		return nil, err
 	}
 	if err := m.Standing().Err(); err != nil {
@@ -72,28 +78,6 @@ func (p *Phone) Link(ctx context.Context) (string, error) {
 func (p *Phone) Devices(ctx context.Context) ([]roster.Summary, error) {
 	online, err := member.Call(ctx, p.Member, protocol.OpOnline, protocol.None{})
 	return p.Roster().Summaries(p.Now(), online), err
-}
-
-// Revoke ends a device for good, and replaces the keys of each group that it shared with this phone.
-func (p *Phone) Revoke(ctx context.Context, name string) (*roster.Device, error) {
-	device, err := p.Roster().Find(name)
-	if err != nil {
-		return nil, err
-	}
-	if device.ID == p.ID() {
-		return nil, fault.New(fault.Refused, "a phone does not revoke itself, so that an airdress is never left without one").
-			WithHint("revoke it from another phone")
-	}
-	if err := p.Member.Revoke(ctx, device.ID); err != nil {
-		return nil, err
-	}
-	p.rekey(ctx, protocol.BusGroupLog)
-	for _, conversation := range p.Conversations() {
-		if conversation.Active {
-			p.rekey(ctx, conversation.ID)
-		}
-	}
-	return device, nil
 }
 
 // rekey takes out of a group those who must go. It is only a head start:

@@ -34,6 +34,8 @@ func (p *Phone) describe(q member.Request) Request {
 	switch q.Kind {
 	case roster.Join:
 		shown.Asks = "to join for 30 days"
+	case roster.PhoneJoin:
+		shown.Asks = "to become a PHONE, which reads all chat and approves and revokes devices"
 	case roster.Renewal:
 		shown.Asks = "for 30 more days"
 	case roster.Assignment:
@@ -80,7 +82,7 @@ func (p *Phone) Approve(ctx context.Context, code protocol.Code) (Request, error
 	switch open := q.State == protocol.Open; {
 	case !open && q.State != protocol.Approved:
 		err = roster.Closed(code, q.State)
-	case q.Kind == roster.Join, q.Kind == roster.Renewal:
+	case q.Kind.Admits(), q.Kind == roster.Renewal:
 		if open {
 			err = p.Grant(ctx, q.Request)
 		}
@@ -112,17 +114,14 @@ func (p *Phone) grant(ctx context.Context, q *roster.Request) error {
 }
 
 func (p *Phone) addToBus(ctx context.Context, q member.Request) error {
-	if q.Kind == roster.Join {
-		return p.Commit(ctx, protocol.BusGroupLog, member.Change{Add: map[protocol.ID][]byte{q.Device: q.KeyPackage}})
+	if !q.Kind.Admits() {
+		return p.ensureOnBus(ctx, q.Device)
 	}
-	if p.InGroup(protocol.BusGroupLog, q.Device) {
-		return nil
+	err := p.Commit(ctx, protocol.BusGroupLog, member.Change{Add: map[protocol.ID][]byte{q.Device: q.KeyPackage}})
+	if err == nil && q.Kind == roster.PhoneJoin {
+		err = p.Tend(ctx) // which adds it to the conversations
 	}
-	// A renewed device that has no key package left asks to be added when it next connects.
-	if err := p.add(ctx, protocol.BusGroupLog, q.Device, protocol.Code{}); !fault.Is(err, fault.NotFound) {
-		return err
-	}
-	return nil
+	return err
 }
 
 // add puts a device in a group with one of the key packages that it left with the operator.

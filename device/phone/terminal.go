@@ -9,7 +9,6 @@ import (
 	"github.com/airdress/airdress/device"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/link"
-	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -58,32 +57,23 @@ func Found(ctx context.Context, folder device.Folder, folderSecret secret.Key, a
 	root := roster.NewRoot()
 	p := profile.Profile{Name: as.Name, Pass: link.Pass{Airdress: root.Airdress()}}
 	var err error
-	if p.Endpoint, err = profile.EndpointOf(as.Invitation, folder.Override); err != nil {
+	if p.Endpoint, err = profile.Settle(link.Endpoint{URL: as.Invitation.Operator}.With(folder.Override)); err != nil {
 		return p, root, err
 	}
-	lock, err := folder.Lock(ctx, p)
-	if err != nil {
-		return p, root, err
-	}
-	defer lock.Release()
-	d, err := lock.Open(ctx, device.Opening{
-		Secret: folderSecret, Phone: true, Applicant: &member.Applicant{Airdress: p.Airdress, Role: roster.Phone, Label: as.Label},
+	d, err := Newcomer{Folder: folder, Secret: folderSecret, Label: as.Label}.enrol(ctx, p, func(d *device.Device) error {
+		create := protocol.Create{Secret: as.Invitation.Secret, Genesis: root.Genesis(as.Name, d.Card(), d.Now())}
+		if err := link.Once(ctx, p.Endpoint, protocol.OpCreate, create); !fault.Is(err, fault.Unreachable) {
+			return err
+		}
+		return link.Once(ctx, p.Endpoint, protocol.OpCreate, create) // only the answer may have been lost
 	})
 	if err != nil {
-		return p, root, errors.Join(err, lock.Erase(ctx))
+		return p, root, err
 	}
 	defer d.Close()
-
-	create := protocol.Create{Secret: as.Invitation.Secret, Genesis: root.Genesis(as.Name, d.Card(), d.Now())}
-	if err = link.Once(ctx, p.Endpoint, protocol.OpCreate, create); fault.Is(err, fault.Unreachable) {
-		err = link.Once(ctx, p.Endpoint, protocol.OpCreate, create) // only the answer may have been lost
-	}
-	if err != nil {
-		return p, root, errors.Join(err, d.Erase(ctx))
-	}
 	// The airdress exists, so its recovery code must be shown. Any later command starts the bus too.
 	if _, err := Start(ctx, d.Member); err != nil {
 		folder.Log.Warn("the airdress is made, but its bus is not started yet", "error", err)
 	}
-	return lock.Profile, root, nil
+	return d.Profile, root, nil
 }

@@ -142,10 +142,13 @@ func (m *Member) takeKept(log protocol.LogID, records [][]byte) error {
 // takeBase starts a log over from a snapshot, on the word of the device that signed its checkpoint.
 func (m *Member) takeBase(log protocol.LogID, base *protocol.Base) error {
 	record, h, err := m.signedRecord(log, base.Checkpoint)
-	s, malformed := protocol.Decode[bus.Snapshot](base.Snapshot)
+	s, malformed := bus.DecodeSnapshot(base.Snapshot)
 	if err != nil || malformed != nil || !h.Does(protocol.Checkpoint) || record.Seq <= h.Act.Through ||
 		s.Chain.Head.Seq != h.Act.Through || s.Digest() != h.Act.Snapshot || s.Chain.Head.Seq <= m.chain(log).Head.Seq {
 		return dishonest("the operator pruned log %s without a device's checkpoint", log)
+	}
+	if err := m.checkPolicy(log, &s.Ledger); err != nil {
+		return err
 	}
 	b, missing := m.config.Vault.Batch(), s.Ledger.Sources()
 	err = vault.Under(m.config.Vault, vault.Kept.Key(log[:]), func(id []byte, stored storedEntry) bool {
@@ -169,6 +172,27 @@ func (m *Member) takeBase(log protocol.LogID, base *protocol.Base) error {
 	m.chains[log] = c
 	b.Put(vault.Chains.Key(log[:]), c.chainRow)
 	return m.save(b)
+}
+
+// checkPolicy takes a base's policy on a phone's word alone, since it decides whether this device writes plaintext.
+func (m *Member) checkPolicy(log protocol.LogID, base *bus.Ledger) error {
+	held, err := m.ledger(log)
+	if err != nil {
+		return err
+	}
+	stored, _, err := vault.Get[storedEntry](m.config.Vault, vault.Kept.KeyAt(log[:], base.PolicySource.Seq))
+	if err != nil {
+		m.Fail(err)
+		return m.Err()
+	}
+	signed := base.Policy == protocol.Policy{}
+	if _, h, flaw := m.signedRecord(log, stored.Record); !signed && flaw == nil {
+		signed = h.Does(protocol.SetPolicy) && m.Roster().IsPhone(h.Device) && h.Act.Policy == base.Policy
+	}
+	if !signed || base.PolicySource.Seq < held.PolicySource.Seq {
+		return dishonest("the operator's base of log %s has a policy that no phone signed, or an old one", log)
+	}
+	return nil
 }
 
 // checkVouched refuses a log that ends before the checkpoint on which its base rests.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
 )
@@ -107,4 +108,38 @@ func (m *Member) ask(ctx context.Context, request roster.Request) (protocol.Code
 	signed := request.Sign(m.self.Airdress, m.signingKey())
 	_, err := Call(ctx, m, protocol.OpAsk, signed)
 	return protocol.RequestCode(m.self.Airdress, signed.Body), err
+}
+
+// AwaitApproval waits for a phone's answer to the device's own request. If none comes in time, or ctx ends, it withdraws the request.
+func (m *Member) AwaitApproval(ctx context.Context, code protocol.Code, wait time.Duration) error {
+	const lastWords = 3 * time.Second
+	waiting, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	err := m.Await(waiting, func() (bool, error) { return m.answered(waiting, code) })
+	if err == nil || waiting.Err() == nil {
+		return err
+	}
+	withdrawing, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	defer cancel()
+	// The answer to a withdrawal comes after any approval that beat it.
+	if _, _ = Call(withdrawing, m, protocol.OpWithdraw, code); m.Standing() == roster.Approved {
+		return nil
+	}
+	return fault.New(fault.Unreachable, "no phone answered within %v, so the request is withdrawn", wait).WithHint("join again, with a longer --wait")
+}
+
+// answered trusts the roster for an approval, and the operator only for a refusal.
+func (m *Member) answered(ctx context.Context, code protocol.Code) (bool, error) {
+	q, err := m.Request(ctx, code)
+	switch {
+	case m.Standing() == roster.Approved:
+		return true, nil
+	case err != nil:
+		return false, err
+	case q.State == protocol.Declined:
+		return false, fault.New(fault.Declined, "a phone declined the request")
+	case q.State != protocol.Open:
+		return false, roster.Closed(code, q.State)
+	}
+	return false, nil
 }

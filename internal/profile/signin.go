@@ -10,31 +10,22 @@ import (
 	"github.com/airdress/airdress/internal/statefile"
 )
 
-// EndpointOf returns the endpoint to remember for a link, given what the command line overrides.
-func EndpointOf(invitation protocol.Invitation, override link.Endpoint) (endpoint link.Endpoint, err error) {
-	endpoint = link.Endpoint{URL: invitation.Operator}.With(override)
+// Settle returns an endpoint as it is remembered: in its regular form, and good from any working folder.
+func Settle(endpoint link.Endpoint) (_ link.Endpoint, err error) {
 	if endpoint.URL, err = protocol.ParseOperatorURL(endpoint.URL); err == nil && endpoint.CAFile != "" {
 		endpoint.CAFile, err = filepath.Abs(endpoint.CAFile)
 	}
 	return endpoint, err
 }
 
-// SignIn spends a sign-in link on a token, verifies the roster against the link, and saves the profile.
-func SignIn(ctx context.Context, folder, text string, override link.Endpoint) (Profile, error) {
+// Redeem spends a sign-in link on a token, and verifies the roster against the link.
+func Redeem(ctx context.Context, text string, override link.Endpoint) (Profile, error) {
 	invitation, err := protocol.ParseLink(text, protocol.ForSignIn)
 	if err != nil {
 		return Profile{}, err
 	}
 	p := Profile{Pass: link.Pass{Airdress: invitation.Airdress, Roster: invitation.Roster, Token: secret.New()}}
-	if p.Endpoint, err = EndpointOf(invitation, override); err != nil {
-		return Profile{}, err
-	}
-	// The link works once, so what could stop the save is checked before it is spent.
-	earlier, replaces, err := Lookup(folder, p.Airdress)
-	if err == nil {
-		err = statefile.PrivateDir(folder)
-	}
-	if err == nil {
+	if p.Endpoint, err = Settle(link.Endpoint{URL: invitation.Operator}.With(override)); err == nil {
 		err = link.Once(ctx, p.Endpoint, protocol.OpSignIn, protocol.SignIn{
 			Airdress: p.Airdress, Secret: invitation.Secret, Token: protocol.TokenHash(p.Token),
 		})
@@ -48,8 +39,25 @@ func SignIn(ctx context.Context, folder, text string, override link.Endpoint) (P
 	}
 	defer session.Close()
 	p.Name = session.Roster().Name()
-	if p, err = Save(folder, p); err == nil && replaces {
-		_ = SignOut(ctx, p.Endpoint, earlier.Pass) // its only copy has just been overwritten
+	return p, nil
+}
+
+// SignIn redeems a link, and saves the profile.
+func SignIn(ctx context.Context, folder, text string, override link.Endpoint) (Profile, error) {
+	// The link works once, so what could stop the save is checked before it is spent.
+	earlier, err := Load(folder)
+	if err == nil {
+		err = statefile.PrivateDir(folder)
+	}
+	var p Profile
+	if err == nil {
+		p, err = Redeem(ctx, text, override)
+	}
+	if err == nil {
+		p, err = Save(folder, p)
+	}
+	if i := indexOf(earlier, p.Airdress); err == nil && i >= 0 {
+		_ = SignOut(ctx, p.Endpoint, earlier[i].Pass) // its only copy has just been overwritten
 	}
 	return p, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/device/host"
+	"github.com/airdress/airdress/device/keystore"
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
@@ -21,12 +22,12 @@ import (
 
 func deviceCommands() *cli.Command {
 	group := shell.Group("device", "make this machine a device, and run it",
-		shell.Command("join", "ask a phone to approve this machine, or to renew it", nil, append(joinFlags(),
-			shell.Seconds("wait", defaultWait, "wait this many `SECONDS` for the answer")), onMachine(join)),
+		shell.Command("join", "ask a phone to approve this machine, or to renew it", nil, append(joinFlags(), waitFlag()), onMachine(join)),
 		shell.Command("status", "show the device's standing", nil, nil, onMachine(status)),
 		shell.Command("serve", "run the host that this machine's editors share", nil, []cli.Flag{
 			&cli.BoolFlag{Name: "spawned", DisableDefaultText: true, Usage: "as an editor starts it: end at once if another host runs"},
 		}, onMachine(serve)),
+		shell.Command("verify", "check again every signature, chain and verdict that the device holds", nil, nil, onMachine(verify)),
 		shell.Command("leave", "sign the device out, and delete its keys and history", nil, nil, onMachine(leave)),
 	)
 	group.Flags = []cli.Flag{common.StateDir(), keystoreFlag(), common.Yes()}
@@ -40,6 +41,10 @@ func status(r *shell.Run, m *machine) error {
 		if s, err = call(r.Ctx(), m, ipc.DeviceStatus, ipc.None{}); err != nil {
 			return err
 		}
+	}
+	if folders, err := common.Folders(r); err == nil {
+		kind, _, err := keystore.Describe(folders.Phone)
+		s.PhoneExposed = err == nil && kind != keystore.Passphrase
 	}
 	rows := [][]string{{"airdress", s.Airdress}, {"standing", string(s.Standing)}}
 	add := func(name, value string) {
@@ -64,6 +69,27 @@ func status(r *shell.Run, m *machine) error {
 		add("next", fault.From(err).Hint)
 	}
 	return r.Table(s, "", nil, rows)
+}
+
+func verify(r *shell.Run, m *machine) error {
+	v, err := call(r.Ctx(), m, ipc.DeviceVerify, ipc.Verify{})
+	if err != nil {
+		return err
+	}
+	lines := []string{fmt.Sprintf("Checked %d records in %d logs.", v.Records, v.Logs)}
+	if v.Unconfirmed != "" {
+		lines = append(lines, "They may not be the newest: "+v.Unconfirmed+".")
+	}
+	for _, alert := range v.Alerts {
+		lines = append(lines, "alert: "+shell.OneLine(alert))
+	}
+	for _, finding := range v.Findings {
+		lines = append(lines, "finding: "+shell.OneLine(finding))
+	}
+	if err := r.Print(v, "%s", strings.Join(lines, "\n")); err != nil || v.OK {
+		return err
+	}
+	return fault.New(fault.Unverified, "the device has %d findings and %d alerts", len(v.Findings), len(v.Alerts)).WithHint("docs/security.md says what each means")
 }
 
 func serve(r *shell.Run, m *machine) error {
@@ -102,6 +128,7 @@ func (m *machine) takeUp(r *shell.Run) (*host.Host, error) {
 
 // keepServing returns when the process is told to stop, the host has been replaced, or the device has left.
 func (m *machine) keepServing(r *shell.Run, h *host.Host) error {
+	defer common.Headroom()()
 	select {
 	case <-r.Done():
 		return nil

@@ -21,6 +21,10 @@ const (
 	defaultTemplate = "Agent on {host}"
 )
 
+func waitFlag() cli.Flag {
+	return shell.Seconds("wait", defaultWait, "wait this many `SECONDS` for the answer")
+}
+
 func joinFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "harness", Usage: "the `PROGRAM` that runs the agent, such as claude-code"},

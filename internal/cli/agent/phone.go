@@ -17,17 +17,20 @@ func phoneCommands() *cli.Command {
 	group := shell.Group("phone", "be the owner's phone in a terminal: approve, revoke and chat",
 		shell.Command("init", "create an airdress from a setup link", []string{"LINK"}, []cli.Flag{
 			&cli.StringFlag{Name: "name", Value: defaultName, Usage: "the airdress's `NAME`"},
-			&cli.StringFlag{Name: "label", Value: defaultPhoneLabel, Usage: "this phone's `LABEL`"},
+			phoneLabelFlag(),
 		}, initPhone),
 		shell.Command("link", "make a one-time link that signs a machine in", nil, nil, onPhone(signInLink)),
 		shell.Command("requests", "list the requests that wait for an answer", nil, nil, onPhone(requests)),
 		shell.Command("approve", "grant a request", []string{"CODE..."}, nil, onPhone(answer("approved", (*phone.Phone).Approve))),
 		shell.Command("decline", "refuse a request", []string{"CODE..."}, nil, onPhone(answer("declined", (*phone.Phone).Decline))),
 		shell.Command("devices", "list the devices and their standing", nil, nil, onPhone(devices)),
-		shell.Command("revoke", "end a device's approval for good", []string{"DEVICE"}, nil, onPhone(revoke)),
+		standingCommand("suspend", "cut a device off until it is resumed", "is suspended. It can neither write nor read anything new.", (*phone.Phone).Suspend),
+		standingCommand("resume", "end a suspension", "is back.", (*phone.Phone).Resume),
+		standingCommand("revoke", "end a device's approval for good", "is revoked. It can neither write nor read anything new.", (*phone.Phone).Revoke),
 		phoneChatCommands(), assistantCommands(),
 		shell.Command("watch", "show requests and chat as they come, and answer them", []string{"[CONVERSATION]"}, nil, watch),
 	)
+	group.Subcommands = append(group.Subcommands, phoneKeyCommands()...)
 	group.Flags = []cli.Flag{phoneDirFlag(), keystoreFlag(), common.Yes()}
 	return group
 }
@@ -91,12 +94,4 @@ func devices(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 		r.Note("alert: %s", alert.Message)
 	}
 	return common.PrintDevices(r, "devices", "", all)
-}
-
-func revoke(ctx context.Context, r *shell.Run, p *phone.Phone) error {
-	device, err := p.Revoke(ctx, r.Arg(0))
-	if err != nil {
-		return err
-	}
-	return r.Print(p.Roster().Summary(device, p.Now()), "%q is revoked. It can neither write nor read anything new.", device.Label)
 }

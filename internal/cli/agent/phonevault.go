@@ -67,7 +67,7 @@ func (v *phoneVault) keeping() string {
 	case kind == keystore.Passphrase:
 		return "The phone's key is sealed with its passphrase."
 	}
-	return "The phone's key is in " + where + ".\nIt has no passphrase, so any program that runs as you can approve devices."
+	return "The phone's key is in " + where + ".\nIt has no passphrase, so any program that runs as you can approve devices; `airdress-agent phone passphrase` adds one."
 }
 
 // here ends a suggested command, so that it concerns this phone.
@@ -129,6 +129,14 @@ func choosePassphrase(r *shell.Run) (string, error) {
 	}
 }
 
+// newPhoneSecret returns the secret for a new phone. A folder's first gets a passphrase, unless a script makes it.
+func newPhoneSecret(r *shell.Run, folder device.Folder) (secret.Key, error) {
+	if _, _, err := keystore.Describe(folder.Dir); err != nil && r.Interactive() && !r.Bool("yes") {
+		folder.Keys = keystore.Options{Kind: keystore.Passphrase, Passphrase: func() (string, error) { return choosePassphrase(r) }}
+	}
+	return folder.NewSecret(r.Ctx())
+}
+
 // foundAirdress creates an airdress and its phone, and returns the root for its recovery code to be shown.
 func foundAirdress(r *shell.Run, folder device.Folder, link, name, label string) (v phoneVault, root roster.Root, err error) {
 	as := phone.Founding{Name: protocol.CleanLabel(name), Label: labelFrom(label)}
@@ -139,10 +147,7 @@ func foundAirdress(r *shell.Run, folder device.Folder, link, name, label string)
 		return v, root, err
 	}
 	v.folder = folder
-	if _, _, err := keystore.Describe(folder.Dir); err != nil && r.Interactive() && !r.Bool("yes") {
-		folder.Keys = keystore.Options{Kind: keystore.Passphrase, Passphrase: func() (string, error) { return choosePassphrase(r) }}
-	}
-	if v.secret, err = folder.NewSecret(r.Ctx()); err != nil {
+	if v.secret, err = newPhoneSecret(r, folder); err != nil {
 		return v, root, err
 	}
 	ctx, cancel := r.Bounded()

@@ -2,7 +2,9 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -109,14 +111,26 @@ func isQuit(line string) bool { return strings.EqualFold(strings.TrimSpace(line)
 
 // attend shows what comes and obeys what is typed, until it must quit or another command wants the vault.
 func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, err error) {
+	// Looking for requests may wait for an operator that is away, and must not keep another command waiting too.
+	holding, stepAside := context.WithCancel(w.run.Ctx())
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer stepAside()
+	watching.Go(func() {
+		select {
+		case <-wanted.Events:
+			stepAside()
+		case <-holding.Done():
+		}
+	})
 	w.report(w.showMessages(p))
 	changed := p.Changed()
-	w.report(w.showRequests(p))
+	w.report(w.showRequests(holding, p))
 	for {
 		select {
 		case <-changed:
 			changed = p.Changed()
-			w.report(w.showRequests(p))
+			w.report(w.showRequests(holding, p))
 		case <-p.Heard:
 			w.report(w.showMessages(p))
 		case line := <-w.lines:
@@ -124,18 +138,16 @@ func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, e
 				return true, nil
 			}
 			w.report(w.obey(p, line))
-		case <-wanted.Events:
-			return false, nil
+		case <-holding.Done():
+			return w.run.Err() != nil, nil
 		case <-p.Done():
 			return true, p.Err()
-		case <-w.run.Done():
-			return true, nil
 		}
 	}
 }
 
 func (w *watcher) report(err error) {
-	if err != nil && w.run.Err() == nil {
+	if err != nil && !errors.Is(err, context.Canceled) {
 		why := fault.From(err)
 		_ = w.run.Event("error", map[string]any{"code": why.Code, "message": why.Message, "hint": why.Hint}, "error: %s\nhint: %s", why.Message, why.Hint)
 	}
@@ -147,14 +159,14 @@ func (w *watcher) isNew(key string) bool {
 	return !seen
 }
 
-func (w *watcher) showRequests(p *phone.Phone) error {
+func (w *watcher) showRequests(holding context.Context, p *phone.Phone) error {
 	r := w.run
 	for _, alert := range p.Alerts() {
 		if w.isNew(alert.Message) {
 			w.report(r.Event("alert", map[string]any{"message": alert.Message}, "alert: %s", alert.Message))
 		}
 	}
-	ctx, cancel := r.Bounded()
+	ctx, cancel := context.WithTimeout(holding, r.Timeout)
 	defer cancel()
 	if _, err := p.TrySync(ctx); fault.Is(err, fault.Unreachable) {
 		return nil // it is a change too when the operator is back

@@ -145,6 +145,9 @@ func (e *examination) checkDevice() (status ipc.Status, working bool) {
 			return status, false
 		}
 	}
+	if status.PhoneExposed && status.Standing != roster.NotApproved {
+		e.warn("phone", "the terminal phone has no passphrase, so this user's agents could approve devices", "run `airdress-agent phone passphrase`")
+	}
 	for _, alert := range status.Alerts {
 		e.warn("alert", alert, "see docs/security.md")
 	}

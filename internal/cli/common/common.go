@@ -4,6 +4,7 @@ package common
 import (
 	"cmp"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -46,6 +47,7 @@ func OperatorFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "listen", Value: operator.DefaultAddress, Usage: "listen on this `ADDRESS`"},
 		&cli.StringFlag{Name: "public-url", Usage: "the `URL` at which other machines reach the operator"},
+		&cli.Uint64Flag{Name: "storage-limit", Value: uint64(protocol.MaxStorage >> 20), Usage: "store at most this many `MIB` for each airdress"},
 		&cli.StringFlag{Name: "tls-cert", Usage: "serve HTTPS with the certificate in this PEM `FILE`"},
 		&cli.StringFlag{Name: "tls-key", Usage: "the certificate's key, in this PEM `FILE`"},
 	}
@@ -65,7 +67,10 @@ func StartOperator(r *shell.Run, dataDir string) (*operator.Operator, *operator.
 	if err != nil {
 		return nil, nil, err
 	}
-	o, err := operator.Open(r.Ctx(), operator.Config{DataDir: dataDir, Log: r.Log, Now: time.Now})
+	o, err := operator.Open(r.Ctx(), operator.Config{
+		DataDir: dataDir, Log: r.Log, Now: time.Now,
+		Limits: operator.Limits{StorageBytes: int64(min(r.Uint64("storage-limit"), math.MaxInt32)) << 20},
+	})
 	if err != nil {
 		return nil, nil, errors.Join(err, listener.Close())
 	}

@@ -1,0 +1,139 @@
+//go:build !js
+
+package phone
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/airdress/airdress/device"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/link"
+	"github.com/airdress/airdress/internal/member"
+	"github.com/airdress/airdress/internal/profile"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/secret"
+)
+
+// Newcomer is a further phone for an airdress that exists.
+type Newcomer struct {
+	Folder device.Folder
+	Secret secret.Key
+	Label  string
+}
+
+// enrol makes the phone's vault and has admit get it into the roster. If that fails, it deletes the vault again.
+func (n Newcomer) enrol(ctx context.Context, p profile.Profile, admit func(*device.Device) error) (*device.Device, error) {
+	lock, err := n.Folder.LockInTurn(ctx, p, true)
+	if err != nil {
+		return nil, err
+	}
+	if n.Folder.Has(p) {
+		lock.Release()
+		return nil, fault.New(fault.Refused, "%s holds a phone of this airdress already", n.Folder.Dir).WithHint("use that one, or give a new --phone-dir")
+	}
+	d, err := lock.Open(ctx, device.Opening{
+		Secret: n.Secret, Phone: true, Token: p.Token, Applicant: &member.Applicant{Airdress: p.Airdress, Pin: p.Roster, Role: roster.Phone, Label: n.Label},
+	})
+	if err != nil {
+		defer lock.Release()
+		return nil, errors.Join(err, lock.Erase(ctx))
+	}
+	if err := admit(d); err != nil {
+		defer d.Close()
+		return nil, errors.Join(err, d.Erase(ctx))
+	}
+	return d, nil
+}
+
+// Join asks one of the airdress's phones to approve this one. pending gets the code to compare.
+func (n Newcomer) Join(ctx context.Context, signInLink string, wait time.Duration, pending func(protocol.Code) error) (*Terminal, error) {
+	p, err := profile.Redeem(ctx, signInLink, n.Folder.Override)
+	if err != nil {
+		return nil, err
+	}
+	var phone *Phone
+	d, err := n.enrol(ctx, p, func(d *device.Device) (err error) {
+		if phone, err = connect(ctx, d.Member); err != nil {
+			return err
+		}
+		code, err := d.AskForApproval(ctx, n.Label, "", wait+time.Minute)
+		if err == nil {
+			err = d.Restock(ctx)
+		}
+		if err == nil {
+			err = pending(code)
+		}
+		if err != nil {
+			return err
+		}
+		return d.AwaitApproval(ctx, code, wait)
+	})
+	if err != nil {
+		return nil, err
+	}
+	// From here on it is a phone whatever fails, and any later command finishes the rest.
+	finishing, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	_, signingOut := member.Call(finishing, d.Member, protocol.OpSignOut, protocol.None{})
+	if err := errors.Join(signingOut, d.Tend(finishing)); err != nil {
+		d.Log().Warn("the phone is approved, but has not finished joining", "error", err)
+	}
+	return &Terminal{Phone: phone, device: d}, nil
+}
+
+// Recover admits the phone on the root's signature, revokes every other phone, and takes the bus's keys from their escrow.
+func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root roster.Root) (_ *Terminal, revoked []string, err error) {
+	session, err := link.OpenAsRoot(ctx, endpoint, root)
+	if fault.Is(err, fault.NotSignedIn) {
+		return nil, nil, fault.New(fault.NotFound, "the operator at %s serves no airdress that has this recovery code", endpoint.URL).
+			WithHint("check the code for a slip, and the operator's address")
+	} else if err != nil {
+		return nil, nil, err
+	}
+	defer session.Close()
+	p := profile.Profile{Name: session.Roster().Name(), Endpoint: endpoint, Pass: link.Pass{Airdress: root.Airdress(), Roster: session.Roster().Head()}}
+	var phone *Phone
+	d, err := n.enrol(ctx, p, func(d *device.Device) (err error) {
+		if err := admitAsRoot(ctx, session, root, d.Card(), d.Now()); err != nil {
+			return err
+		}
+		if phone, err = connect(ctx, d.Member); err != nil {
+			return err
+		}
+		for _, other := range d.Roster().Devices() {
+			if other.Role == roster.Phone && other.ID != d.ID() && other.RevokedBy() == 0 {
+				if err := d.Revoke(ctx, other.ID); err != nil {
+					return err
+				}
+				revoked = append(revoked, other.Label)
+			}
+		}
+		// Without the bus's keys it would be no use, and the next recovery revokes it.
+		return d.RecoverBus(ctx, root)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := errors.Join(d.Tend(ctx), d.Restock(ctx)); err != nil {
+		d.Log().Warn("the phone is recovered, but is not in the conversations yet", "error", err)
+	}
+	return &Terminal{Phone: phone, device: d}, revoked, nil
+}
+
+func admitAsRoot(ctx context.Context, session *link.SignIn, root roster.Root, card roster.Card, now protocol.Time) error {
+	for {
+		head := session.Roster().Head()
+		verdicts, err := link.Call(ctx, session.Conn, protocol.OpAppend, []protocol.Item{root.Sign(head, roster.Entry{Action: roster.Admit, At: now, Card: &card})})
+		switch {
+		case err != nil, session.Roster().Device(card.ID()) != nil:
+			return err
+		case len(verdicts) != 1 || verdicts[0].Fault == nil:
+			return fault.New(fault.OperatorDishonest, "the operator acknowledged an entry that is not in the roster")
+		case session.Roster().Head() == head:
+			return link.Relayed(verdicts[0].Fault)
+		}
+	}
+}
