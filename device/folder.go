@@ -31,8 +31,10 @@ type Folder struct {
 	// Override holds what was given on the command line.
 	Override link.Endpoint
 	Keys     keystore.Options
-	Now      func() time.Time
-	Log      *slog.Logger
+	// OnCatchUp is member.Config's.
+	OnCatchUp func(records int)
+	Now       func() time.Time
+	Log       *slog.Logger
 }
 
 func (f Folder) path(p profile.Profile, extension string) string {
@@ -112,7 +114,7 @@ func (l *Lock) Open(ctx context.Context, how Opening) (*Device, error) {
 	}
 	if err == nil {
 		d.Member, err = member.Open(member.Config{
-			Vault: v, Resident: how.Resident, Now: f.Now, Log: f.Log,
+			Vault: v, Resident: how.Resident, OnCatchUp: f.OnCatchUp, Now: f.Now, Log: f.Log,
 			Locate: func() (link.Endpoint, secret.Key) {
 				endpoint, token := f.locate(p)
 				if !how.Token.IsZero() {

@@ -120,6 +120,9 @@ type Search struct {
 	Limit *int   `json:"limit,omitempty"`
 }
 
+// Wait allows for reading a long history.
+func (Search) Wait() time.Duration { return DefaultWait - DefaultTimeout }
+
 // Thread selects the thread that an item is in.
 type Thread struct {
 	MessageID protocol.ID `json:"message_id"`

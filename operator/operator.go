@@ -40,9 +40,10 @@ type Operator struct {
 	present sync.Map
 
 	jobs chan job
-	// rooms and ledgers belong to the sequencer's goroutine.
+	// rooms, read and ledgers belong to the sequencer's goroutine.
 	rooms   map[protocol.Hash]*room
 	ledgers ledgers
+	read    readings
 
 	life context.Context
 	stop context.CancelFunc

@@ -86,6 +86,9 @@ func (o *Operator) run(batch []job) {
 	replies := make([]outcome, len(batch))
 	err := o.store.Update(func(q store.Queries) (err error) {
 		t.q, t.now = q, protocol.At(o.now())
+		if err := o.read.check(q); err != nil {
+			return err
+		}
 		for i, job := range batch {
 			if replies[i], err = t.run(job); err != nil {
 				return err
@@ -103,6 +106,7 @@ func (o *Operator) run(batch []job) {
 		// dials again, reads the truth and repeats what is missing.
 		o.log.Error("a transaction failed", "error", err)
 		clear(o.ledgers)
+		o.read.forget()
 		for _, job := range batch {
 			job.drop()
 		}

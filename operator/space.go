@@ -11,8 +11,7 @@ import (
 	"github.com/airdress/airdress/operator/store"
 )
 
-// space is one airdress within one transaction. It is read from the database
-// each time; only the verified roster, which never shrinks, is carried over.
+// space is one airdress within one transaction.
 type space struct {
 	*store.Airdress
 	q       store.Queries
@@ -20,6 +19,7 @@ type space struct {
 	room    *room
 	roster  *roster.Roster
 	ledgers ledgers
+	read    *readings
 	limits  Limits
 	stored  int64
 
@@ -46,7 +46,7 @@ func (t *turn) space(root protocol.Hash) (*space, error) {
 	if s := t.spaces[root]; s != nil {
 		return s, nil
 	}
-	airdress, err := t.q.Airdress(root)
+	airdress, err := reading(t.operator.read.airdresses, root, func() (*store.Airdress, error) { return t.q.Airdress(root) })
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (t *turn) space(root protocol.Hash) (*space, error) {
 		}
 		t.operator.rooms[root] = newRoom(root, t.operator.limits, stored)
 	}
-	s := &space{Airdress: airdress, q: t.q, now: t.now, room: t.operator.rooms[root], ledgers: t.operator.ledgers, logs: map[protocol.LogID]*openLog{}}
+	s := &space{Airdress: airdress, q: t.q, now: t.now, room: t.operator.rooms[root], ledgers: t.operator.ledgers, read: &t.operator.read, logs: map[protocol.LogID]*openLog{}}
 	s.roster, s.limits, s.stored = s.room.access().roster, t.operator.limits, s.room.stored
 	log, err := s.log(protocol.RosterLog)
 	if err != nil {
@@ -85,7 +85,7 @@ func (s *space) status() protocol.Status {
 
 func (s *space) log(id protocol.LogID) (*openLog, error) {
 	if s.logs[id] == nil {
-		stored, err := s.q.Log(s.Key, id)
+		stored, err := reading(s.read.logs, logKey{s.Key, id}, func() (*store.Log, error) { return s.q.Log(s.Key, id) })
 		if err != nil {
 			return nil, err
 		}

@@ -6,9 +6,12 @@ import (
 	"database/sql"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/airdress/airdress/internal/sqlitefile"
 	"github.com/airdress/airdress/internal/statefile"
@@ -23,7 +26,19 @@ type File struct {
 	conn    *sql.Conn
 	sql     *sqlitefile.Statements
 	syncing bool
+	// deferred holds the changes that are not written yet, and due writes them.
+	deferred map[string][]byte
+	size     int
+	due      *time.Timer
+	// broken is why they could not be written. Nothing is read or written after that.
+	broken error
 }
+
+// Deferred commits share one transaction, off the path of the items that they hold.
+const (
+	longestDeferral = 50 * time.Millisecond
+	mostDeferred    = 512 << 10
+)
 
 // Open opens or creates the file.
 func Open(ctx context.Context, path string) (*File, error) {
@@ -35,7 +50,7 @@ func Open(ctx context.Context, path string) (*File, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	f := &File{db: db, conn: conn, sql: sqlitefile.On(conn), syncing: true}
+	f := &File{db: db, conn: conn, sql: sqlitefile.On(conn), syncing: true, deferred: map[string][]byte{}}
 	if err := f.sql.Exec(`CREATE TABLE IF NOT EXISTS rows (key BLOB PRIMARY KEY, value BLOB NOT NULL)`); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -46,6 +61,9 @@ func Open(ctx context.Context, path string) (*File, error) {
 func (f *File) Scan(from, until []byte, limit int) ([]vault.Row, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if err := f.flush(); err != nil {
+		return nil, err
+	}
 	return sqlitefile.All(f.sql, func(r *vault.Row) []any { return []any{&r.Key, &r.Value} },
 		`SELECT key, value FROM rows WHERE key >= ? AND key < ? ORDER BY key LIMIT ?`, from, until, limit)
 }
@@ -54,6 +72,46 @@ func (f *File) Scan(from, until []byte, limit int) ([]vault.Row, error) {
 func (f *File) Commit(changes []vault.Row, durability vault.Durability) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if durability > vault.Deferred {
+		if err := f.flush(); err != nil {
+			return err
+		}
+		return f.write(changes, durability)
+	}
+	for _, row := range changes {
+		f.deferred[string(row.Key)], f.size = row.Value, f.size+len(row.Value)
+	}
+	if f.size > mostDeferred {
+		return f.flush()
+	}
+	if f.due == nil {
+		f.due = time.AfterFunc(longestDeferral, func() {
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			_ = f.flush() // the next call reports it
+		})
+	}
+	return f.broken
+}
+
+// flush writes what is deferred. It needs f.mu.
+func (f *File) flush() error {
+	if f.due != nil {
+		f.due.Stop()
+	}
+	if f.due = nil; len(f.deferred) == 0 || f.broken != nil {
+		return f.broken
+	}
+	changes := make([]vault.Row, 0, len(f.deferred))
+	for _, key := range slices.Sorted(maps.Keys(f.deferred)) {
+		changes = append(changes, vault.Row{Key: []byte(key), Value: f.deferred[key]})
+	}
+	clear(f.deferred)
+	f.size, f.broken = 0, f.write(changes, vault.Atomic)
+	return f.broken
+}
+
+func (f *File) write(changes []vault.Row, durability vault.Durability) error {
 	if err := f.setSyncing(durability >= vault.Durable); err != nil {
 		return err
 	}
@@ -95,7 +153,9 @@ func (f *File) pragma(text string) error {
 func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return errors.Join(f.sql.Close(), f.conn.Close(), f.db.Close())
+	err := f.flush()
+	f.broken = fs.ErrClosed
+	return errors.Join(err, f.sql.Close(), f.conn.Close(), f.db.Close())
 }
 
 // Remove deletes a file that is not open.

@@ -72,7 +72,7 @@ func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
 func (m *Member) setLine(l *line, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.line, m.lineErr, m.everConnected = l, err, m.everConnected || l != nil
+	m.line, m.lineErr, m.everConnected, m.behind = l, err, m.everConnected || l != nil, 0
 	if fault.Is(err, fault.OperatorDishonest) {
 		m.raise(err.Error())
 	} else if fault.Is(err, fault.CounterStale) {
@@ -179,11 +179,29 @@ func (m *Member) awaitLine(ctx context.Context, patient bool) (l *line, err erro
 		return false, away
 	})
 	if errors.Is(err, context.DeadlineExceeded) {
-		if err = away; err == nil {
-			err = fault.New(fault.Unreachable, "the device has not yet caught up with its operator")
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if err = away; m.behind > 0 {
+			err = fault.New(fault.Unreachable, "the device is catching up with its operator, and has taken in %d records so far", m.behind).
+				WithHint("try again; it goes on from there")
+		} else if err == nil {
+			err = fault.New(fault.Unreachable, "the device has not yet reached its operator")
 		}
 	}
 	return l, err
+}
+
+func (m *Member) noteCatchUp(records int) {
+	m.mu.Lock()
+	catchingUp := m.line == nil
+	if catchingUp {
+		m.behind += records
+	}
+	behind := m.behind
+	m.mu.Unlock()
+	if catchingUp && m.config.OnCatchUp != nil {
+		m.config.OnCatchUp(behind)
+	}
 }
 
 // Call makes a call that is safe to repeat, and repeats it if the connection drops.

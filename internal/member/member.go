@@ -29,8 +29,10 @@ type Config struct {
 	Locate func() (link.Endpoint, secret.Key)
 	// Resident members wait for an operator that is away, follow the topics, and tend their groups unasked.
 	Resident bool
-	Now      func() time.Time
-	Log      *slog.Logger
+	// OnCatchUp, if set, hears how many records a connection has brought so far, until it has caught up.
+	OnCatchUp func(records int)
+	Now       func() time.Time
+	Log       *slog.Logger
 }
 
 // View builds on the verified entries of one kind of log.
@@ -79,6 +81,8 @@ type Member struct {
 	line          *line
 	lineErr       error
 	everConnected bool
+	// behind counts the records that have come on a connection that has not caught up yet.
+	behind        int
 	rosterChanged time.Time
 	changed       chan struct{}
 }

@@ -25,6 +25,7 @@ func unverified(format string, args ...any) error {
 
 // receive handles one push.
 func (m *Member) receive(frame *protocol.Frame, followingTopics bool) (err error) {
+	defer m.noteCatchUp(len(frame.Records) + len(frame.Kept))
 	for records := frame.Records; ; {
 		var committed func()
 		m.mu.Lock()
@@ -57,7 +58,7 @@ func (m *Member) receive(frame *protocol.Frame, followingTopics bool) (err error
 // takeRun takes records up to any checkpoint, which needs those before it stored, and returns the rest.
 // Entries, keys, views and the head go into the vault in one commit.
 func (m *Member) takeRun(log protocol.LogID, records [][]byte) (rest [][]byte, committed func(), halt error) {
-	b, c := m.config.Vault.Batch(), m.chain(log)
+	b, c := m.config.Vault.DeferredBatch(), m.chain(log)
 	if log.Kind() == protocol.TopicKind {
 		if _, err := m.ledger(log); err != nil {
 			return nil, nil, err

@@ -49,25 +49,28 @@ type Preparer interface {
 
 // Statements runs SQL, preparing each text once. It is safe for concurrent use.
 type Statements struct {
-	on       Preparer
-	prepared sync.Map
+	on Preparer
+
+	mu       sync.Mutex // guards prepared
+	prepared map[string]*sql.Stmt
 }
 
 // On returns Statements that run on a pool or a connection.
-func On(preparer Preparer) *Statements { return &Statements{on: preparer} }
+func On(preparer Preparer) *Statements {
+	return &Statements{on: preparer, prepared: map[string]*sql.Stmt{}}
+}
 
 func (s *Statements) statement(query string) (*sql.Stmt, error) {
-	if known, ok := s.prepared.Load(query); ok {
-		return known.(*sql.Stmt), nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := s.prepared[query]; known != nil {
+		return known, nil
 	}
 	statement, err := s.on.PrepareContext(context.Background(), query)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		s.prepared[query] = statement
 	}
-	if earlier, raced := s.prepared.LoadOrStore(query, statement); raced {
-		return earlier.(*sql.Stmt), statement.Close() //nolint:sqlclosecheck // the winner's is kept
-	}
-	return statement, nil
+	return statement, err
 }
 
 // Change runs a statement and returns how many rows it changed.
@@ -107,8 +110,10 @@ func (s *Statements) Transact(work func() error) error {
 
 // Close releases the prepared statements.
 func (s *Statements) Close() (err error) {
-	for _, statement := range s.prepared.Range {
-		err = errors.Join(err, statement.(*sql.Stmt).Close())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, statement := range s.prepared {
+		err = errors.Join(err, statement.Close())
 	}
 	return err
 }

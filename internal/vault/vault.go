@@ -19,8 +19,10 @@ type Durability int
 
 // Each level includes those before it.
 const (
-	// Atomic commits survive the process. A power cut may undo the newest, whole and in order.
-	Atomic Durability = iota
+	// Deferred commits are seen by every later read. A crash may undo the newest, whole and in order.
+	Deferred Durability = iota - 1
+	// Atomic commits survive the process, and only a power cut may do that.
+	Atomic
 	// Durable commits are on disk.
 	Durable
 	// Erasing commits leave no trace in the store's files of what they replaced or deleted.
@@ -180,6 +182,9 @@ func (b *Batch) Put(key []byte, value any) {
 
 // Delete removes a row, if it exists.
 func (b *Batch) Delete(key []byte) { b.changes = append(b.changes, Row{Key: key}) }
+
+// DeferredBatch starts a Deferred batch, for what can be fetched again.
+func (v *Vault) DeferredBatch() *Batch { return &Batch{vault: v, durability: Deferred} }
 
 // Require raises the batch's durability.
 func (b *Batch) Require(durability Durability) { b.durability = max(b.durability, durability) }

@@ -29,7 +29,11 @@ const (
 )
 
 // Queries reads, and inside Store.Update also writes.
-type Queries struct{ sql *sqlitefile.Statements }
+type Queries struct {
+	sql *sqlitefile.Statements
+	// updates counts the transactions of this Store.
+	updates int64
+}
 
 // Store is an open database. Its own Queries see what is committed, and are safe for concurrent use.
 type Store struct {
@@ -55,14 +59,14 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	}
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
-	s := &Store{Queries: Queries{sqlitefile.On(db)}, db: db}
+	s := &Store{Queries: Queries{sql: sqlitefile.On(db)}, db: db}
 	if err = migrate(ctx, db); err == nil {
 		s.conn, err = db.Conn(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	s.writer = Queries{sqlitefile.On(s.conn)}
+	s.writer = Queries{sql: sqlitefile.On(s.conn)}
 	return s, nil
 }
 
@@ -87,11 +91,24 @@ func migrate(ctx context.Context, db *sql.DB) error {
 	return err
 }
 
+// Edition names a transaction among those of this Store and the commits of any other connection.
+type Edition struct{ others, own int64 }
+
+// Follows reports whether nothing has changed the database between an earlier transaction and this one.
+func (e Edition) Follows(earlier Edition) bool { return e == Edition{earlier.others, earlier.own + 1} }
+
+// Edition returns that of the running transaction.
+func (q Queries) Edition() (Edition, error) {
+	others, err := sqlitefile.Value[int64](q.sql, `PRAGMA data_version`)
+	return Edition{others: others, own: q.updates}, err
+}
+
 // Update runs work in one transaction. Once it returns nil the changes are on
 // disk. After an error they are whole or absent, and the caller cannot tell which.
 func (s *Store) Update(work func(Queries) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	s.writer.updates++
 	return s.writer.sql.Transact(func() error { return work(s.writer) })
 }
 

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/signal"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -93,6 +95,10 @@ func verify(r *shell.Run, m *machine) error {
 }
 
 func serve(r *shell.Run, m *machine) error {
+	// A host shares its machine with editors and compilers, and idle threads cost it more than they bring.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(max(1, runtime.GOMAXPROCS(0)/2))
+	}
 	h, err := m.takeUp(r)
 	if h == nil {
 		return err

@@ -30,11 +30,23 @@ func keystoreFlag() cli.Flag {
 func folderAt(r *shell.Run, dir string) (device.Folder, error) {
 	kind, err := keystore.ParseKind(r.String("keystore"))
 	return device.Folder{
-		Dir: dir, Override: common.Override(r), Now: time.Now, Log: r.Log,
+		Dir: dir, Override: common.Override(r), Now: time.Now, Log: r.Log, OnCatchUp: showCatchUp(r),
 		Keys: keystore.Options{Kind: kind, ConsentToFile: func() error {
 			return r.Confirm("This machine has no keyring. Keep the key in a file that only you can read?", r.Bool("yes"))
 		}},
 	}, err
+}
+
+// showCatchUp tells a person of each further ten thousand records.
+func showCatchUp(r *shell.Run) func(records int) {
+	const step = 10_000
+	shown := 0
+	return func(records int) {
+		if records/step > shown {
+			r.Note("Catching up: %d records so far.", records/step*step)
+		}
+		shown = records / step
+	}
 }
 
 // labelFrom fills {host} in a template.

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"context"
+	"errors"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/airdress/airdress/device"
@@ -89,14 +91,34 @@ func (v *phoneVault) use(r *shell.Run, work func(context.Context, *phone.Phone) 
 	if err := v.unlock(r.Ctx()); err != nil {
 		return err
 	}
-	ctx, cancel := r.Bounded()
-	defer cancel()
-	t, err := v.open(ctx, true)
+	t, err := v.openPatiently(r)
 	if err != nil {
 		return err
 	}
 	defer t.Close()
+	ctx, cancel := r.Bounded()
+	defer cancel()
 	return work(ctx, t.Phone)
+}
+
+// openPatiently gives the phone another time-out for as long as each brings it many records.
+func (v *phoneVault) openPatiently(r *shell.Run) (*phone.Terminal, error) {
+	const many = 1000
+	var brought atomic.Int64
+	show := v.folder.OnCatchUp
+	v.folder.OnCatchUp = func(records int) {
+		brought.Store(int64(records))
+		show(records)
+	}
+	defer func() { v.folder.OnCatchUp = show }()
+	for {
+		ctx, cancel := r.Bounded()
+		t, err := v.open(ctx, true)
+		late := errors.Is(ctx.Err(), context.DeadlineExceeded)
+		if cancel(); err == nil || !late || brought.Swap(0) < many {
+			return t, err
+		}
+	}
 }
 
 type phoneCommand func(context.Context, *shell.Run, *phone.Phone) error
