@@ -34,7 +34,8 @@ func Root(path string) string {
 // Git runs git in a folder, and returns its output.
 func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	command := exec.CommandContext(ctx, "git", args...)
-	command.Dir = dir
+	// A repository's own settings could otherwise have git run any command, to fetch an object that it lacks.
+	command.Dir, command.Env = dir, append(os.Environ(), "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1")
 	output, err := command.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		reason, _, _ := strings.Cut(strings.TrimSpace(string(exit.Stderr)), "\n")

@@ -48,7 +48,7 @@ func newServer(config Config, call caller, options mcp.ServerOptions) *mcp.Serve
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 			if call, ok := request.(*mcp.CallToolRequest); ok && call.Params != nil {
 				if refusal, known := withheld[call.Params.Name]; known {
-					return failure(refusal), nil
+					return failure(call, refusal), nil
 				}
 			}
 			return next(ctx, method, request)
@@ -69,20 +69,16 @@ func handler(tool *tools.Tool, call caller) mcp.ToolHandler {
 	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		arguments, err := tool.Parse(request.Params.Arguments)
 		if err != nil {
-			return failure(err), nil
+			return failure(request, err), nil
 		}
 		result, err := call(ctx, request, tool, arguments)
 		if err != nil {
-			return failure(err), nil
+			return failure(request, err), nil
 		}
 		if tool.Quotes {
 			result = slices.Concat([]byte(`{"notice":"`+tools.Notice+`",`), result[1:])
 		}
-		answered := answer(result)
-		if prefersStructure(request) && tools.AsText(result) != string(result) {
-			answered.StructuredContent = nil
-		}
-		return answered, nil
+		return answer(request, result), nil
 	}
 }
 
@@ -92,13 +88,18 @@ func prefersStructure(request *mcp.CallToolRequest) bool {
 	return client != nil && client.ClientInfo != nil && slices.Contains([]string{"claude-code", "codex-mcp-client"}, client.ClientInfo.Name)
 }
 
-func answer(result json.RawMessage) *mcp.CallToolResult {
-	return &mcp.CallToolResult{StructuredContent: result, Content: []mcp.Content{&mcp.TextContent{Text: tools.AsText(result)}}}
+func answer(request *mcp.CallToolRequest, result json.RawMessage) *mcp.CallToolResult {
+	text := tools.AsText(result)
+	answered := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+	if text == string(result) || !prefersStructure(request) {
+		answered.StructuredContent = result
+	}
+	return answered
 }
 
-func failure(err error) *mcp.CallToolResult {
+func failure(request *mcp.CallToolRequest, err error) *mcp.CallToolResult {
 	encoded, _ := ipc.Marshal(fault.From(err)) // three strings
-	result := answer(encoded)
+	result := answer(request, encoded)
 	result.IsError = true
 	return result
 }
