@@ -58,6 +58,22 @@ func (r *Replica) topic(log protocol.LogID) *topic {
 
 func (r *Replica) logOf(topic string) protocol.LogID { return r.member.BusKeys().Topic(topic) }
 
+// Name implements member.Namer.
+func (r *Replica) Name(log protocol.LogID) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch t := r.topics[log]; {
+	case t == nil || t.name == "":
+		return ""
+	case t.name == bus.Direct:
+		return "the direct messages"
+	case t.name == bus.Directory:
+		return "the list of sessions"
+	default:
+		return "topic " + t.name
+	}
+}
+
 // Apply implements member.View.
 func (r *Replica) Apply(b *vault.Batch, log protocol.LogID, entries []*member.Entry) func() {
 	r.mu.Lock()
@@ -111,7 +127,7 @@ func (r *Replica) verify(e *member.Entry) *bus.Payload {
 			if !r.leavesOutOwner(e) {
 				return outer
 			}
-			err = fault.New(fault.Unverified, "%q sent a direct message that this phone cannot open", r.member.Roster().Label(e.Header.Device))
+			err = fault.New(fault.Unverified, "it is a direct message that this phone cannot open")
 		}
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/airdress/airdress/internal/protocol"
@@ -14,6 +15,45 @@ type Alert struct {
 }
 
 const maxAlerts = 20
+
+// Namer is a View that knows what people call its logs.
+type Namer interface {
+	// Name returns words such as "topic plans", or none. It runs like Apply.
+	Name(log protocol.LogID) string
+}
+
+// nameOf returns what a person calls a log, or else its id. It needs m.mu.
+func (m *Member) nameOf(log protocol.LogID) string {
+	switch g := m.groups[log]; {
+	case log == protocol.RosterLog:
+		return "the roster"
+	case log == protocol.BusGroupLog:
+		return "the bus's group"
+	case g != nil && g.Title != "":
+		return fmt.Sprintf("conversation %q", g.Title)
+	case log.Kind() == protocol.ConversationKind:
+		return "conversation " + log.String()
+	}
+	if view, ok := m.views[log.Kind()].(Namer); ok && view.Name(log) != "" {
+		return view.Name(log)
+	}
+	return "the topic with id " + log.String()
+}
+
+// report raises the alerts that an entry calls for, once its view has seen it. It needs m.mu.
+func (m *Member) report(b *vault.Batch, log protocol.LogID, e *Entry) {
+	for _, doubt := range e.doubts {
+		m.alert(b, fmt.Sprintf("in %s, %s", m.nameOf(log), doubt))
+	}
+	if e.Problem == "" {
+		return
+	}
+	by := ""
+	if e.author != (protocol.ID{}) {
+		by = fmt.Sprintf(", written by %q,", m.Roster().Label(e.author))
+	}
+	m.alert(b, fmt.Sprintf("item %d of %s%s was refused: %s", e.Seq, m.nameOf(log), by, e.Problem))
+}
 
 // Alerts returns the newest alerts, oldest first.
 func (m *Member) Alerts() []Alert {

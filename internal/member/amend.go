@@ -68,7 +68,7 @@ func (m *Member) cutOff(ctx context.Context, device protocol.ID, action roster.A
 		}
 	}
 	// The device to be stopped may be the very reason why the topics cannot be had.
-	holdsTopics := m.catchUpWithTopics(ctx)
+	holdsTopics := m.CatchUpWithTopics(ctx)
 	return m.amend(ctx, protocol.Code{}, func() (roster.Entry, error) {
 		known, entry := m.Roster(), roster.Entry{Action: action, Device: device, Cutoffs: map[protocol.LogID]uint64{}}
 		standing := known.Standing(device, m.Now())
@@ -94,8 +94,8 @@ func (m *Member) cutOff(ctx context.Context, device protocol.ID, action roster.A
 	})
 }
 
-// catchUpWithTopics tries for half of the time that is left. If that fails, a member that is not resident stops following them.
-func (m *Member) catchUpWithTopics(ctx context.Context) (caughtUp bool) {
+// CatchUpWithTopics tries for half of the time that is left. If that fails, a member that is not resident stops following them.
+func (m *Member) CatchUpWithTopics(ctx context.Context) (caughtUp bool) {
 	m.mu.Lock()
 	keyed := m.groups[protocol.BusGroupLog].Keyed
 	m.mu.Unlock()

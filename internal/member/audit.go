@@ -21,9 +21,9 @@ type Audit struct {
 	Findings      []string
 }
 
-func (a *Audit) note(log protocol.LogID, seq uint64, what any) {
+func (a *Audit) note(log string, seq uint64, what any) {
 	if len(a.Findings) < maxFindings {
-		a.Findings = append(a.Findings, fmt.Sprintf("item %d of log %s: %v", seq, log, what))
+		a.Findings = append(a.Findings, fmt.Sprintf("item %d of %s: %v", seq, log, what))
 	}
 }
 
@@ -47,7 +47,7 @@ func (m *Member) Audit(ctx context.Context) (a Audit, err error) {
 
 func (m *Member) auditLog(ctx context.Context, log protocol.LogID, a *Audit) error {
 	m.mu.Lock()
-	head := m.chain(log).Head
+	head, name := m.chain(log).Head, m.nameOf(log)
 	m.mu.Unlock()
 	s, err := m.base(log)
 	if err != nil || head.Seq == 0 {
@@ -77,7 +77,7 @@ func (m *Member) auditLog(ctx context.Context, log protocol.LogID, a *Audit) err
 		}
 		return h, err
 	}
-	if err := m.auditSources(log, &s, a); err != nil {
+	if err := m.auditSources(log, name, &s, a); err != nil {
 		return err
 	}
 	err = m.stored(log, s.Chain.Head.Seq, func(seq uint64, stored *storedEntry) bool {
@@ -89,12 +89,12 @@ func (m *Member) auditLog(ctx context.Context, log protocol.LogID, a *Audit) err
 		}
 		// A conversation starts, and goes on, where the device was added.
 		if seated := h != nil && slices.Contains(h.Added, m.id) && record.Seq > s.Chain.Head.Seq; !s.Chain.Continues(&record) && !seated {
-			a.note(log, seq, "it does not follow the one before")
+			a.note(name, seq, "it does not follow the one before")
 		}
 		if stored.Problem != "" {
-			a.note(log, seq, "it was refused: "+stored.Problem)
+			a.note(name, seq, "it was refused: "+stored.Problem)
 		} else if flaw != nil {
-			a.note(log, seq, flaw)
+			a.note(name, seq, flaw)
 		}
 		if s.Chain.Advance(&record, stored.Record); flaw == nil && !stored.Void {
 			s.Ledger.Apply(h, s.Chain.Head, record.At)
@@ -103,13 +103,13 @@ func (m *Member) auditLog(ctx context.Context, log protocol.LogID, a *Audit) err
 		return seq < head.Seq && ctx.Err() == nil
 	})
 	if err == nil && ctx.Err() == nil && s.Chain.Head != head {
-		a.note(log, head.Seq, "the log's records do not end at its head")
+		a.note(name, head.Seq, "the log's records do not end at its head")
 	}
 	return cmp.Or(err, ctx.Err())
 }
 
 // auditSources checks that the records behind a base's claims and state are all there.
-func (m *Member) auditSources(log protocol.LogID, s *bus.Snapshot, a *Audit) error {
+func (m *Member) auditSources(log protocol.LogID, name string, s *bus.Snapshot, a *Audit) error {
 	missing := s.Ledger.Sources()
 	var heads []protocol.Head
 	for seq, hash := range missing {
@@ -118,11 +118,11 @@ func (m *Member) auditSources(log protocol.LogID, s *bus.Snapshot, a *Audit) err
 	err := m.Sources(log, heads, func(e *Entry) {
 		a.Records++
 		if delete(missing, e.Seq); e.Problem != "" {
-			a.note(log, e.Seq, e.Problem)
+			a.note(name, e.Seq, e.Problem)
 		}
 	})
 	for seq := range missing {
-		a.note(log, seq, "a claim or a value that the topic's checkpoint names is missing")
+		a.note(name, seq, "a claim or a value that the topic's checkpoint names is missing")
 	}
 	return err
 }

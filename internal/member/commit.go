@@ -194,7 +194,7 @@ func (m *Member) dropBadOffers(b *vault.Batch, g *group, state *e2ee.Group, chec
 		if _, _, _, err := state.Commit(replacing(state.Members(), staying, good), check); err != nil {
 			delete(good, device)
 			delete(g.Offers, device)
-			m.alert(b, fmt.Sprintf("%q asked to be added to log %s with a key package that cannot be used", m.Roster().Label(device), g.id))
+			m.alert(b, fmt.Sprintf("%q asked to be added to %s with a key package that cannot be used", m.Roster().Label(device), m.nameOf(g.id)))
 			dropped = true
 		}
 	}

@@ -21,6 +21,10 @@ type Entry struct {
 	Problem string
 
 	void bool
+	// author is set if the item counts, so that a flaw in its content is that device's doing.
+	author protocol.ID
+	// doubts is what looks wrong about the item without being a reason to refuse it.
+	doubts []string
 }
 
 // Reject marks the entry as one that must never be shown or acted on.

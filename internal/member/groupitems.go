@@ -42,7 +42,7 @@ func (m *Member) takeGroupItem(b *vault.Batch, e *Entry, record *protocol.Record
 			if g.fallBehind(); errors.Is(flaw, errUnremembered) {
 				g.setState(nil)
 			}
-			flaw = unverified("a commit by %q could not be applied: %v", m.Roster().Label(h.Device), flaw)
+			flaw = unverified("it is a commit that could not be applied: %v", flaw)
 		}
 		g.dropStaged(b)
 	case protocol.KindUnassign:

@@ -145,7 +145,7 @@ func (m *Member) takeBase(log protocol.LogID, base *protocol.Base) error {
 	s, malformed := bus.DecodeSnapshot(base.Snapshot)
 	if err != nil || malformed != nil || !h.Does(protocol.Checkpoint) || record.Seq <= h.Act.Through ||
 		s.Chain.Head.Seq != h.Act.Through || s.Digest() != h.Act.Snapshot || s.Chain.Head.Seq <= m.chain(log).Head.Seq {
-		return dishonest("the operator pruned log %s without a device's checkpoint", log)
+		return dishonest("the operator pruned %s without a device's checkpoint", m.nameOf(log))
 	}
 	if err := m.checkPolicy(log, &s.Ledger); err != nil {
 		return err
@@ -160,7 +160,7 @@ func (m *Member) takeBase(log protocol.LogID, base *protocol.Base) error {
 		return true
 	})
 	if err == nil && len(missing) > 0 {
-		return dishonest("the operator withholds or has changed %d claims or values of log %s", len(missing), log)
+		return dishonest("the operator withholds or has changed %d claims or values of %s", len(missing), m.nameOf(log))
 	}
 	c := &chain{chainRow: chainRow{Chain: s.Chain, Vouched: protocol.Head{Seq: record.Seq, Hash: protocol.RecordHash(base.Checkpoint)}}}
 	if err == nil {
@@ -190,7 +190,7 @@ func (m *Member) checkPolicy(log protocol.LogID, base *bus.Ledger) error {
 		signed = h.Does(protocol.SetPolicy) && m.Roster().IsPhone(h.Device) && h.Act.Policy == base.Policy
 	}
 	if !signed || base.PolicySource.Seq < held.PolicySource.Seq {
-		return dishonest("the operator's base of log %s has a policy that no phone signed, or an old one", log)
+		return dishonest("the operator's base of %s has a policy that no phone signed, or an old one", m.nameOf(log))
 	}
 	return nil
 }
@@ -201,7 +201,7 @@ func (m *Member) checkVouched() error {
 	defer m.mu.Unlock()
 	for log, c := range m.chains {
 		if c.Head.Seq < c.Vouched.Seq {
-			return dishonest("the operator withholds the end of log %s", log)
+			return dishonest("the operator withholds the end of %s", m.nameOf(log))
 		}
 	}
 	return nil

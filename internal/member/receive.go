@@ -84,9 +84,7 @@ func (m *Member) takeRun(log protocol.LogID, records [][]byte) (rest [][]byte, c
 		if log.Kind() == protocol.ConversationKind {
 			run.Entries[i].Plain = e.Plain
 		}
-		if e.Problem != "" {
-			m.alert(b, fmt.Sprintf("item %d of log %s was refused: %s", e.Seq, log, e.Problem))
-		}
+		m.report(b, log, e)
 	}
 	b.Put(vault.Records.KeyAt(log[:], c.Head.Seq), run)
 	b.Put(vault.Chains.Key(log[:]), c.chainRow)
@@ -113,12 +111,16 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 	h, flaw := record.Item.Open()
 	place := protocol.Head{Seq: record.Seq, Hash: protocol.RecordHash(encoded)}
 	seated := flaw == nil && firstOfRun && record.Seq > c.Head.Seq && m.seats(log, h)
+	broken := !c.Continues(&record) && !seated || place.Seq == c.Vouched.Seq && place != c.Vouched
+	e := &Entry{Seq: record.Seq, At: record.At, Header: h}
 	switch {
-	case !c.Continues(&record) && !seated, place.Seq == c.Vouched.Seq && place != c.Vouched:
-		return nil, dishonest("the operator dropped, reordered or rewrote records of log %s after position %d", log, c.Head.Seq)
+	case broken && !firstOfRun:
+		return nil, nil // the records before it may tell the log's name
+	case broken:
+		return nil, dishonest("the operator dropped, reordered or rewrote records of %s after position %d", m.nameOf(log), c.Head.Seq)
 	case record.At > m.Now().Add(2*protocol.MaxClockSkew):
 		// It would end leases early. If our own clock has jumped back, the next dial says so.
-		return nil, fault.New(fault.ClockWrong, "the operator dated a record of log %s in the future", log)
+		return nil, fault.New(fault.ClockWrong, "the operator dated a record of %s in the future", m.nameOf(log))
 	case log == protocol.RosterLog:
 		if err := m.extendRoster(&record.Item); err != nil {
 			return nil, err
@@ -127,12 +129,11 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 	case h.Does(protocol.Checkpoint) && !firstOfRun:
 		return nil, nil
 	default:
-		if flaw = m.authenticate(b, log, c, h, &record); fault.Is(flaw, fault.OperatorDishonest) {
+		if flaw = m.authenticate(e, log, c, &record); fault.Is(flaw, fault.OperatorDishonest) {
 			return nil, flaw
 		}
 	}
 
-	e := &Entry{Seq: record.Seq, At: record.At, Header: h}
 	if flaw == nil && log.Kind() == protocol.TopicKind {
 		flaw = m.judge(b, log, c, h, place, record.At)
 	}
@@ -147,6 +148,7 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 	}
 	c.Head, c.At, e.void = place, record.At, !counts
 	if counts {
+		e.author = h.Device
 		c.Count(h)
 		c.note(traceOf(place, record.At, h))
 	} else {
@@ -196,16 +198,17 @@ func (m *Member) checkAuthor(log protocol.LogID, h *protocol.Header, record *pro
 }
 
 // authenticate is checkAuthor for the next record of a log, which also must not repeat an earlier one.
-func (m *Member) authenticate(b *vault.Batch, log protocol.LogID, c *chain, h *protocol.Header, record *protocol.Record) error {
+func (m *Member) authenticate(e *Entry, log protocol.LogID, c *chain, record *protocol.Record) error {
+	h := e.Header
 	if err := m.checkAuthor(log, h, record); err != nil {
 		return err
 	}
 	if ours, held := m.traceAt(log, h.Seen.Seq); h.Seen.Seq >= record.Seq || held && ours.hash != h.Seen.Hash {
 		// The author could be lying too, so this is reported and stops nothing.
-		m.alert(b, fmt.Sprintf("%q saw another history of log %s than this device did", m.Roster().Label(h.Device), log))
+		e.doubts = append(e.doubts, fmt.Sprintf("%q saw another history than this device did: the operator may have shown them different items", m.Roster().Label(h.Device)))
 	}
 	if now := m.Now(); m.line != nil && now < m.line.live && record.At.Add(2*protocol.MaxClockSkew) < now && m.Roster().Standing(h.Device, now) == roster.Expired {
-		m.alert(b, fmt.Sprintf("an item of %q, whose approval has expired, has only now arrived in log %s: the operator may have backdated it", m.Roster().Label(h.Device), log))
+		e.doubts = append(e.doubts, fmt.Sprintf("an item of %q, whose approval has expired, has only now arrived: the operator may have backdated it", m.Roster().Label(h.Device)))
 	}
 	if err := c.Fresh(h); err != nil {
 		return err

@@ -90,6 +90,7 @@ func devices(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 	if err != nil {
 		return err
 	}
+	p.CatchUpWithTopics(ctx) // or the phone would miss what the agents have noticed there
 	for _, alert := range p.Alerts() {
 		r.Note("alert: %s", alert.Message)
 	}
