@@ -38,7 +38,7 @@ func (m *Member) stayConnected() {
 		if m.life.Err() != nil {
 			return
 		}
-		if errors.Is(err, errRedial) {
+		if errors.Is(err, errRedial) || m.giveUpTopics(err) {
 			m.setLine(nil, nil)
 			continue
 		}
@@ -51,6 +51,20 @@ func (m *Member) stayConnected() {
 			return
 		}
 	}
+}
+
+// giveUpTopics lets a member that is not resident go on without the topics, if they may be
+// what ended a connection. A broken topic must not keep the owner from approving and revoking.
+func (m *Member) giveUpTopics(why error) bool {
+	const rest = time.Minute
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.config.Resident || !m.wantsTopics() || !fault.Is(why, fault.OperatorDishonest, fault.ClockWrong) {
+		return false
+	}
+	m.topics, m.topicsErr, m.topicsRetry = false, why, time.Now().Add(rest)
+	m.raiseFor(why)
+	return true
 }
 
 func jitter(most time.Duration) time.Duration {
@@ -73,12 +87,17 @@ func (m *Member) setLine(l *line, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.line, m.lineErr, m.everConnected, m.behind = l, err, m.everConnected || l != nil, 0
+	m.raiseFor(err)
+	m.announce()
+}
+
+// raiseFor raises the alert, if any, that the end of a connection calls for. It needs m.mu.
+func (m *Member) raiseFor(err error) {
 	if fault.Is(err, fault.OperatorDishonest) {
 		m.raise(err.Error())
 	} else if fault.Is(err, fault.CounterStale) {
 		m.raise("the operator has seen this device run from another copy of its state folder, so this copy sends nothing")
 	}
-	m.announce()
 }
 
 // wantsTopics needs m.mu. Topics wait until the device has the keys to read them.
@@ -248,7 +267,9 @@ func (m *Member) TrySync(ctx context.Context) (protocol.Status, error) {
 // caught up with the topics, which it follows from then on.
 func (m *Member) OnBus(ctx context.Context) error {
 	m.mu.Lock()
-	m.topics = true
+	if time.Now().After(m.topicsRetry) {
+		m.topics, m.topicsErr = true, nil
+	}
 	m.mu.Unlock()
 	var lastErr error
 	err := m.Await(ctx, func() (bool, error) {
@@ -261,7 +282,9 @@ func (m *Member) OnBus(ctx context.Context) error {
 		}
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if lastErr = nil; m.wantsTopics() {
+		if lastErr = nil; m.topicsErr != nil {
+			return true, m.topicsErr
+		} else if m.wantsTopics() {
 			l.End(errRedial)
 		} else {
 			lastErr = roster.NotMember(protocol.BusGroupLog)

@@ -81,6 +81,9 @@ type Member struct {
 	line          *line
 	lineErr       error
 	everConnected bool
+	// topicsErr is why the member gave up the topics, which it leaves alone until topicsRetry.
+	topicsErr   error
+	topicsRetry time.Time
 	// behind counts the records that have come on a connection that has not caught up yet.
 	behind        int
 	rosterChanged time.Time

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -33,6 +35,8 @@ type watcher struct {
 	to protocol.LogID
 	// shown holds the requests and alerts that have been printed.
 	shown map[string]bool
+	// trouble is what went wrong in the last look for requests.
+	trouble string
 }
 
 func watch(r *shell.Run) error {
@@ -125,12 +129,12 @@ func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, e
 	})
 	w.report(w.showMessages(p))
 	changed := p.Changed()
-	w.report(w.showRequests(holding, p))
+	w.reportOnce(w.showRequests(holding, p))
 	for {
 		select {
 		case <-changed:
 			changed = p.Changed()
-			w.report(w.showRequests(holding, p))
+			w.reportOnce(w.showRequests(holding, p))
 		case <-p.Heard:
 			w.report(w.showMessages(p))
 		case line := <-w.lines:
@@ -153,6 +157,14 @@ func (w *watcher) report(err error) {
 	}
 }
 
+// reportOnce is report for what recurs at every look. It leaves out what is shown as an alert.
+func (w *watcher) reportOnce(err error) {
+	last := w.trouble
+	if w.trouble = fmt.Sprint(err); w.trouble != last && !fault.Is(err, fault.OperatorDishonest) {
+		w.report(err)
+	}
+}
+
 func (w *watcher) isNew(key string) bool {
 	seen := w.shown[key]
 	w.shown[key] = true
@@ -172,9 +184,7 @@ func (w *watcher) showRequests(holding context.Context, p *phone.Phone) error {
 		return nil // it is a change too when the operator is back
 	}
 	// Following the bus is how the phone comes to raise alerts about it.
-	if err := p.OnBus(ctx); err != nil {
-		return err
-	}
+	offBus := p.OnBus(ctx)
 	open, err := p.OpenRequests(ctx)
 	for _, q := range open {
 		if w.isNew(q.Code.String()) {
@@ -185,7 +195,7 @@ func (w *watcher) showRequests(holding context.Context, p *phone.Phone) error {
 	if err != nil {
 		return err
 	}
-	return p.Tend(ctx)
+	return cmp.Or(p.Tend(ctx), offBus)
 }
 
 func (w *watcher) showMessages(p *phone.Phone) error {
