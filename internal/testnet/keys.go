@@ -51,10 +51,14 @@ func (p *Probe) Group(log protocol.LogID) *e2ee.Group {
 	return Must(e2ee.Restore(p.Identity(p.signingSeed()), epoch, ratchets))(t)
 }
 
-// Forge signs any body as this device, past the member's own checks, and asks the
-// operator to append it. It fills in what h leaves out, from the phone's roster and
-// the operator's logs. In that log, the device's honest writes then fail until its next run.
-func (p *Probe) Forge(h protocol.Header, body func(*protocol.Header) []byte) error {
+// SigningKey returns the device's own key.
+func (p *Probe) SigningKey() ed25519.PrivateKey {
+	return ed25519.NewKeyFromSeed(p.signingSeed().Reveal())
+}
+
+// Sign signs any body as this device, past the member's own checks. It fills in
+// what h leaves out, from the phone's roster and the operator's logs.
+func (p *Probe) Sign(h protocol.Header, body func(*protocol.Header) []byte) protocol.Item {
 	const runField, beyondHonest = 4, 1 << 30
 	p.forged++
 	h.Airdress, h.Device, h.Roster = p.Roster().Airdress(), p.ID(), p.net.Phone.Roster().Head()
@@ -65,7 +69,12 @@ func (p *Probe) Forge(h protocol.Header, body func(*protocol.Header) []byte) err
 		}
 	}
 	content := body(&h)
-	items := protocol.Sign(ed25519.NewKeyFromSeed(p.signingSeed().Reveal()), protocol.Unsigned{Header: h, Body: content})
+	return protocol.Sign(p.SigningKey(), protocol.Unsigned{Header: h, Body: content})[0]
+}
+
+// Forge asks the operator to append what Sign returns. In that log, the device's honest writes then fail until its next run.
+func (p *Probe) Forge(h protocol.Header, body func(*protocol.Header) []byte) error {
+	items := []protocol.Item{p.Sign(h, body)}
 	verdicts, err := member.Call(p.net.Ctx(), p.Member, protocol.OpAppend, items)
 	if err == nil && verdicts[0].Fault != nil {
 		return verdicts[0].Fault
