@@ -12,6 +12,8 @@ import (
 type Alert struct {
 	At      protocol.Time `cbor:"1,keyasint"`
 	Message string        `cbor:"2,keyasint"`
+	// Refusal marks an alert that the log also holds. These make room first, so that a flood of bad items hides no other.
+	Refusal bool `cbor:"3,keyasint,omitempty"`
 }
 
 const maxAlerts = 20
@@ -52,7 +54,7 @@ func (m *Member) report(b *vault.Batch, log protocol.LogID, e *Entry) {
 	if e.author != (protocol.ID{}) {
 		by = fmt.Sprintf(", written by %q,", m.Roster().Label(e.author))
 	}
-	m.alert(b, fmt.Sprintf("item %d of %s%s was refused: %s", e.Seq, m.nameOf(log), by, e.Problem))
+	m.keep(b, Alert{Message: fmt.Sprintf("item %d of %s%s was refused: %s", e.Seq, m.nameOf(log), by, e.Problem), Refusal: true})
 }
 
 // Alerts returns the newest alerts, oldest first.
@@ -76,13 +78,21 @@ func (m *Member) raise(message string) {
 	_ = m.save(b) // a failure stops the member
 }
 
-// alert needs m.mu. It says each thing once.
-func (m *Member) alert(b *vault.Batch, message string) {
-	if slices.ContainsFunc(m.alerts, func(a Alert) bool { return a.Message == message }) {
+// alert needs m.mu.
+func (m *Member) alert(b *vault.Batch, message string) { m.keep(b, Alert{Message: message}) }
+
+// keep needs m.mu. It says each thing once.
+func (m *Member) keep(b *vault.Batch, alert Alert) {
+	if slices.ContainsFunc(m.alerts, func(a Alert) bool { return a.Message == alert.Message }) {
 		return
 	}
-	m.config.Log.Warn("alert", "what", message)
-	m.alerts = append(m.alerts[max(0, len(m.alerts)+1-maxAlerts):], Alert{At: m.Now(), Message: message})
+	m.config.Log.Warn("alert", "what", alert.Message)
+	if len(m.alerts) >= maxAlerts {
+		oldest := max(0, slices.IndexFunc(m.alerts, func(a Alert) bool { return a.Refusal }))
+		m.alerts = slices.Delete(m.alerts, oldest, oldest+1)
+	}
+	alert.At = m.Now()
+	m.alerts = append(m.alerts, alert)
 	b.Put(vault.Alerts.Key(nil), m.alerts)
 	m.announce()
 }
