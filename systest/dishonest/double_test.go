@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/device/phone"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/protocol"
@@ -133,9 +134,11 @@ func halted(t testing.TB, session *Session) {
 }
 
 // owner closes the phone, and returns its machine.
-func owner(n *Net) *Machine {
-	n.Phone.Close()
-	m := &Machine{Net: n, Name: "phone", Home: filepath.Join(filepath.Dir(n.DataDir), "owner-of-home")}
+func owner(n *Net) *Machine { return machineOf(n, n.Phone) }
+
+func machineOf(n *Net, p *phone.Terminal) *Machine {
+	p.Close()
+	m := &Machine{Net: n, Name: "phone", Home: filepath.Join(filepath.Dir(n.DataDir), "owner-of-"+p.Roster().Name())}
 	m.Folder = n.Folder(profile.Under(m.Home).Phone, m.Name)
 	m.Profile = Must(profile.Select("", m.Folder.Dir))(n.T)
 	return m

@@ -111,3 +111,21 @@ func TestAnExpiredKeyAloneIsNoSignIn(t *testing.T) {
 		s.Advance(protocol.ApprovalTerm)
 	}
 }
+
+func TestAnotherAirdressCannotWriteToOurLogs(t *testing.T) {
+	s := newScene(t)
+	work, _ := s.Found("work")
+	Check(t, work.Bus.Sync(s.Ctx()))
+	neighbour := machineOf(s.Net, work).Probe().Online()
+	write := func(airdress protocol.Hash, known protocol.Head, epoch protocol.Epoch) protocol.Verdict {
+		items := protocol.Sign(neighbour.SigningKey(), protocol.Unsigned{Header: protocol.Header{
+			Airdress: airdress, Log: s.plans, ID: protocol.NewID(neighbour.Now()), Kind: protocol.KindSealed, Device: neighbour.ID(), Counter: 1, Roster: known, Epoch: epoch,
+		}})
+		return Must(member.Call(s.Ctx(), neighbour.Member, protocol.OpAppend, items))(t)[0]
+	}
+	ours := s.Records(s.plans)[0].Header
+	Refused(t, write(ours.Airdress, ours.Roster, ours.Epoch).Fault, fault.Unverified)
+	// Under its own name, the same log id starts a log of its own.
+	Equal(t, write(neighbour.Roster().Airdress(), neighbour.Roster().Head(), protocol.Epoch{Number: 1}), protocol.Verdict{Seq: 1})
+	Equal(t, len(s.Records(s.plans)), 1)
+}

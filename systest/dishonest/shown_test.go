@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -91,6 +92,13 @@ func TestAnAlertReachesTheSessionAndTheOwner(t *testing.T) {
 			look(t, s)
 		})
 	}
+}
+
+func TestAFloodOfBadItemsHidesNoOtherAlert(t *testing.T) {
+	s := newScene(t)
+	forked := s.signed(protocol.Header{Seen: protocol.Head{Seq: 1}}, message("second"))
+	s.extend(s.plans, slices.Concat([]protocol.Item{forked}, slices.Repeat(s.items(s.plans), 40))...)
+	says(t, Do(s.told("item 42 of topic plans"), ipc.Whoami, nil).Alerts[0], "saw another history")
 }
 
 func TestABrokenTopicLeavesTheOwnerInCharge(t *testing.T) {
