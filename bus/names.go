@@ -122,7 +122,7 @@ func Mentions(text string) (names []string) {
 	return slices.Compact(names)
 }
 
-var mention = regexp.MustCompile(`(?:^|[^\w@./-])@([A-Za-z0-9-]+)`)
+var mention = regexp.MustCompile(`(?:^|[^\w@./-])@(-*[A-Za-z0-9][A-Za-z0-9-]*)`)
 
 // SessionNameFrom makes a session's name out of any text, such as a folder's name.
 func SessionNameFrom(text string) string {
