@@ -88,7 +88,8 @@ func ParseOperatorURL(text string) (string, error) {
 		return "", fault.New(fault.Invalid, "plain HTTP is for this machine only, and %s is not it", u.Hostname()).
 			WithHint("use https; the operator takes --tls-cert and --tls-key")
 	}
-	return u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimRight(u.EscapedPath(), "/"), nil
+	host := strings.ReplaceAll(strings.ToLower(u.Host), "%", "%25") // an IPv6 zone's sign, which Parse has unescaped
+	return u.Scheme + "://" + host + strings.TrimRight(u.EscapedPath(), "/"), nil
 }
 
 // IsLoopback reports whether a host name or address can only mean this machine.
