@@ -47,7 +47,17 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 }
 
 // remoteForm takes the host and the path from each way of writing a remote, and drops any password.
-var remoteForm = regexp.MustCompile(`^(?:\w[\w+]*://)?(?:[^@/]*@)?([^:/]+)(?::\d+/|[:/]+)(.+?)(?:\.git)?/*$`)
+// Only a URL has a port: in host:42/app, 42 is a folder.
+var remoteForm = regexp.MustCompile(`^(?:\w[\w+]*://(?:[^/]*@)?([^:/]+)(?::\d+/|[:/]+)|(?:[^@/]*@)?([^:/]+)[:/]+)(.+?)(?:\.git)?/*$`)
+
+// remoteName returns a remote's host and path, or "" if it has none.
+func remoteName(remote string) string {
+	parts := remoteForm.FindStringSubmatch(remote)
+	if parts == nil {
+		return ""
+	}
+	return parts[1] + parts[2] + "/" + parts[3]
+}
 
 // identities names a repository by its first commit, and by its origin, which is all that a shallow clone shares with others.
 // A shallow clone of a folder takes that folder's names, through at most so many more such clones.
@@ -63,8 +73,8 @@ func identities(ctx context.Context, root string, hops int) (names []string, err
 	origin, _ := Git(ctx, root, "config", "--get", "remote.origin.url")
 	folder := strings.TrimPrefix(origin, "file://")
 	local := filepath.IsAbs(folder) || strings.HasPrefix(folder, ".")
-	if parts := remoteForm.FindStringSubmatch(strings.ToLower(origin)); parts != nil && !local {
-		names = append(names, protocol.Sum("origin", []byte(parts[1]+"/"+parts[2])).String())
+	if name := remoteName(strings.ToLower(origin)); name != "" && !local {
+		names = append(names, protocol.Sum("origin", []byte(name)).String())
 	} else if local && shallow == "true" && hops > 0 {
 		names, _ = identities(ctx, within(root, folder), hops-1) // the folder may be gone
 	}
