@@ -3,7 +3,6 @@ package systest
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,15 +19,7 @@ import (
 
 func TestTheOfficialClientCallsEveryToolAndGetsAPush(t *testing.T) {
 	t.Parallel()
-	folder := Must(filepath.Abs(filepath.Join("testdata", "mcpclient")))(t)
-	if _, err := exec.LookPath("node"); err != nil {
-		testneed.Missing(t, "node is not installed")
-	}
-	if _, err := os.Stat(filepath.Join(folder, "node_modules")); err != nil {
-		testneed.Missing(t, "run `npm ci` in %s", folder)
-	}
-	script := filepath.Join(folder, "client.js")
-	Must(os.Stat(script))(t) // so that Go's test cache notices a change
+	script := testneed.NodeScript(t, "testdata/mcpclient/client.js")
 	n := New(t)
 	d := deskAt(t, n.Device("studio"))
 	ended := d.run("", "node", script, n.Conversation("Talk", "studio").String())
