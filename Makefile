@@ -11,7 +11,7 @@ BUILD_FLAGS := -trimpath -tags urfave_cli_no_docs -ldflags '-X github.com/seed-c
 
 export CGO_ENABLED := 0
 
-.PHONY: build install test lint up bench bench-json bench-wide bench-build
+.PHONY: build install test fuzz lint up bench bench-json bench-wide bench-build
 
 build:
 	go build $(BUILD_FLAGS) -o bin/ ./cmd/airdress ./cmd/airdress-agent
@@ -21,6 +21,18 @@ install:
 
 test:
 	go test ./...
+
+# Runs every fuzz target in PACKAGES for FUZZTIME. Go saves a failing input under testdata/fuzz, where `make test` replays it.
+FUZZTIME ?= 15s
+PACKAGES ?= ./...
+fuzz:
+	@files=$$(go list -f '{{.Dir}}/fuzz_test.go' $(PACKAGES)) || exit; status=0; IFS=$$(printf '\n\t'); \
+	for file in $$files; do \
+		for target in $$(grep -so '^func Fuzz[A-Za-z0-9]*' "$$file" | cut -c6-); do \
+			echo "== $$target"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x $(ARGS) "$${file%/*}" || status=1; \
+		done; \
+	done; exit $$status
 
 lint: $(GOLANGCI_LINT)
 	go vet ./...

@@ -62,7 +62,7 @@ type served struct {
 }
 
 // stateDir returns a state folder, and removes its socket folder afterwards wherever that is.
-func stateDir(t *testing.T, name string) string {
+func stateDir(t testing.TB, name string) string {
 	dir := filepath.Join(t.TempDir(), name)
 	sockets := Must(ipc.SocketDir(dir))(t)
 	t.Cleanup(func() { Check(t, os.RemoveAll(sockets)) })
