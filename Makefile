@@ -23,6 +23,7 @@ test:
 	go test ./...
 
 # Runs every fuzz target in PACKAGES for FUZZTIME. Go saves a failing input under testdata/fuzz, where `make test` replays it.
+# SQLite gets no coverage counters: the fuzzer would read them all after every input.
 FUZZTIME ?= 15s
 PACKAGES ?= ./...
 fuzz:
@@ -30,7 +31,7 @@ fuzz:
 	for file in $$files; do \
 		for target in $$(grep -so '^func Fuzz[A-Za-z0-9]*' "$$file" | cut -c6-); do \
 			echo "== $$target"; \
-			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x $(ARGS) "$${file%/*}" || status=1; \
+			go test -gcflags 'modernc.org/...=-d=libfuzzer=0' -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x $(ARGS) "$${file%/*}" || status=1; \
 		done; \
 	done; exit $$status
 
