@@ -25,6 +25,8 @@ type identity struct {
 	// Lineage is what the next hello shows, and Follows what the operator last accepted. They are equal once it has accepted this one.
 	Lineage protocol.Lineage `cbor:"8,keyasint"`
 	Follows protocol.Lineage `cbor:"9,keyasint"`
+	// inherited means that Lineage is an earlier run's, so a copy made since holds it too.
+	inherited bool
 }
 
 // Applicant says what a device that is not approved yet wants to be.
@@ -54,9 +56,23 @@ func Enrol(v *vault.Vault, as Applicant) (roster.Card, error) {
 
 // beginRun moves to the next run. A lineage that the operator may have seen without our knowing is shown again.
 func (i *identity) beginRun(now protocol.Time) {
-	if i.Run++; i.Lineage == i.Follows {
-		i.Lineage = protocol.Lineage{Number: i.Follows.Number + 1, Mark: protocol.NewID(now)}
+	i.Run++
+	if i.inherited = !i.accepted(); !i.inherited {
+		i.step(now)
 	}
+}
+
+func (i *identity) accepted() bool { return i.Lineage == i.Follows }
+
+// accept notes that the operator knows the lineage. An inherited one is then followed by one of this run's own.
+func (i *identity) accept(now protocol.Time) {
+	if i.Follows = i.Lineage; i.inherited {
+		i.step(now)
+	}
+}
+
+func (i *identity) step(now protocol.Time) {
+	i.Lineage, i.inherited = protocol.Lineage{Number: i.Follows.Number + 1, Mark: protocol.NewID(now)}, false
 }
 
 func (i identity) put(b *vault.Batch) {

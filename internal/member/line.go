@@ -28,13 +28,16 @@ type line struct {
 	outbox outbox
 }
 
-// errRedial ends a connection that follows the wrong set of logs.
+// errRedial ends a connection that follows the wrong set of logs, or showed an inherited lineage.
 var errRedial = fault.New(fault.Unreachable, "the device is reconnecting")
 
+const copyAlert = "the operator has seen this device run from another copy of its state folder, so this copy sends nothing"
+
 func (m *Member) stayConnected() {
+	self := m.self // whose lineage moves on
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
-		err := m.connect()
+		err := m.connect(&self)
 		if m.life.Err() != nil {
 			return
 		}
@@ -43,7 +46,11 @@ func (m *Member) stayConnected() {
 			continue
 		}
 		m.config.Log.Debug("no connection to the operator", "error", err)
-		m.setLine(nil, err)
+		if m.setLine(nil, err); fault.Is(err, fault.CounterStale) {
+			// A clone that dialled on would take its original's place as soon as that was away.
+			m.config.Log.Warn(copyAlert, "hint", fault.From(err).Hint)
+			return
+		}
 		if time.Since(began) > longestPause {
 			pause = shortestPause
 		}
@@ -76,7 +83,7 @@ func (m *Member) setLine(l *line, err error) {
 	if fault.Is(err, fault.OperatorDishonest) {
 		m.raise(err.Error())
 	} else if fault.Is(err, fault.CounterStale) {
-		m.raise("the operator has seen this device run from another copy of its state folder, so this copy sends nothing")
+		m.raise(copyAlert)
 	}
 	m.announce()
 }
@@ -85,7 +92,7 @@ func (m *Member) setLine(l *line, err error) {
 func (m *Member) wantsTopics() bool { return m.topics && m.groups[protocol.BusGroupLog].Keyed }
 
 // connect runs one connection from start to end, and returns why it ended.
-func (m *Member) connect() error {
+func (m *Member) connect(self *identity) error {
 	m.mu.Lock()
 	follow := protocol.Follow{After: map[protocol.LogID]uint64{}, Topics: m.wantsTopics()}
 	for log, c := range m.chains {
@@ -103,11 +110,11 @@ func (m *Member) connect() error {
 		return err
 	}
 	_, err = link.Call(m.life, conn, protocol.OpHello, protocol.Hello{
-		Airdress: m.self.Airdress, Token: token, Run: m.self.Run, Process: m.process, Lineage: m.self.Lineage, Follows: m.self.Follows,
+		Airdress: m.self.Airdress, Token: token, Run: m.self.Run, Process: m.process, Lineage: self.Lineage, Follows: self.Follows,
 		Key: m.card.Key, Signature: ed25519.Sign(m.signingKey(), conn.Challenge.Statement(m.self.Airdress)),
 	})
-	if err == nil && !m.accepted {
-		m.accepted, err = true, m.acceptLineage()
+	if err == nil && !self.accepted() {
+		err = m.acceptLineage(self)
 	}
 	if err == nil {
 		_, err = link.Call(m.life, conn, protocol.OpFollow, follow)
@@ -130,14 +137,16 @@ func (m *Member) connect() error {
 }
 
 // acceptLineage stores that the operator knows this run, before anything is sent in it.
-func (m *Member) acceptLineage() error {
-	accepted := m.self
-	accepted.Follows = accepted.Lineage
+func (m *Member) acceptLineage(self *identity) error {
+	self.accept(m.Now())
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	b := m.config.Vault.Batch()
-	accepted.put(b)
-	return m.save(b)
+	self.put(b)
+	if err := m.save(b); err != nil || self.accepted() {
+		return err
+	}
+	return errRedial
 }
 
 func (m *Member) noteTime(operator protocol.Time) error {

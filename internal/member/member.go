@@ -60,9 +60,7 @@ type Member struct {
 	life    context.Context
 	stop    context.CancelCauseFunc
 	running sync.WaitGroup
-	// accepted belongs to the connecting goroutine. It means that the operator knows this run's lineage.
-	accepted bool
-	redial   chan struct{}
+	redial  chan struct{}
 	// committing is held from staging a commit until its fate is known.
 	committing chan struct{}
 
