@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/airdress/airdress/internal/fault"
@@ -24,6 +25,8 @@ type draft struct {
 	seal func(*vault.Batch, *protocol.Header) ([]byte, error)
 	// firstSeen is where its log ended when it was first sent. The member's lock guards it.
 	firstSeen *uint64
+	// unanswered is set while a try has left and has no verdict.
+	unanswered atomic.Bool
 }
 
 type submission struct {
@@ -77,11 +80,15 @@ func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
 			// The refusal came after the records that explain it. Only a repeat is worth a pause.
 			err = sleep(ctx, jitter(time.Duration(attempt-1)*5*time.Millisecond), nil)
 		}
-		if inDoubt && err != nil && fault.From(err).Code == fault.Unreachable {
-			return receipt, fault.New(fault.OutcomeUnknown, "the write may or may not have been stored: %v", fault.From(err))
-		} else if err != nil {
-			return receipt, err
+		if err == nil {
+			continue
 		}
+		// Whatever stops the device after a try has left, that try may land.
+		cause := fault.From(err)
+		if inDoubt && cause.Code == fault.Unreachable || d.unanswered.Load() && fault.Is(cause, fault.Internal, fault.ClockWrong) {
+			err = fault.New(fault.OutcomeUnknown, "the write may or may not have been stored: %v", cause)
+		}
+		return receipt, err
 	}
 }
 
@@ -106,6 +113,9 @@ func (m *Member) sendDrafts(l *line) error {
 		if len(sent) == 0 {
 			l.outbox.answered(batch)
 			continue
+		}
+		for _, s := range sent {
+			s.unanswered.Store(true)
 		}
 		link.Start(l.Conn, protocol.OpAppend, m.sign(unsigned), func(verdicts []protocol.Verdict, err error) {
 			l.outbox.answered(batch)
@@ -180,6 +190,7 @@ func (m *Member) deliverVerdicts(l *line, sent []*submission, verdicts []protoco
 	defer m.mu.Unlock()
 	for i, s := range sent {
 		outcome := link.Outcome[Receipt]{Err: err}
+		s.unanswered.Store(false)
 		switch {
 		case err != nil:
 		case verdicts[i].Fault != nil:
