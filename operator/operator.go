@@ -40,7 +40,8 @@ type Operator struct {
 	present sync.Map
 
 	jobs chan job
-	// rooms, read and ledgers belong to the sequencer's goroutine.
+	// update, rooms, read and ledgers belong to the sequencer's goroutine.
+	update  func(func(store.Queries) error) error
 	rooms   map[protocol.Hash]*room
 	ledgers ledgers
 	read    readings
@@ -70,7 +71,7 @@ func Open(ctx context.Context, config Config) (*Operator, error) {
 	}
 	o := &Operator{
 		Admin: Admin{store: db, now: config.Now}, log: config.Log, lock: lock, limits: config.Limits.orDefault(),
-		jobs: make(chan job, maxJobsAtOnce), rooms: map[protocol.Hash]*room{}, ledgers: ledgers{},
+		jobs: make(chan job, maxJobsAtOnce), update: db.Update, rooms: map[protocol.Hash]*room{}, ledgers: ledgers{},
 	}
 	o.life, o.stop = context.WithCancel(context.Background())
 	o.running.Go(o.sequence)

@@ -84,7 +84,7 @@ func (o *Operator) sequence() {
 func (o *Operator) run(batch []job) {
 	t := &turn{operator: o, spaces: map[protocol.Hash]*space{}}
 	replies := make([]outcome, len(batch))
-	err := o.store.Update(func(q store.Queries) (err error) {
+	err := o.update(func(q store.Queries) (err error) {
 		t.q, t.now = q, protocol.At(o.now())
 		if err := o.read.check(q); err != nil {
 			return err
