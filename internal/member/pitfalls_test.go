@@ -64,19 +64,13 @@ func TestAFailedSaveLosesAndRepeatsNoMessage(t *testing.T) {
 			n, studio, talk := assigned(t)
 			n.Say(talk, "first")
 			p := studio.Probe()
-			p.Disk.Intercept = func(changes []vault.Row, durability vault.Durability) (err error) {
+			p.Disk.Fail(stored, func(changes []vault.Row) bool {
 				fails := writes(changes, vault.Records, talk)
 				if fails != writes(changes, vault.Ratchets, talk) || fails != writes(changes, vault.Chains, talk) {
 					t.Error("message, ratchet and cursor are not one commit")
 				}
-				if stored || !fails {
-					err = p.Disk.File.Commit(changes, durability)
-				}
-				if fails {
-					return syscall.ENOSPC
-				}
-				return err
-			}
+				return fails
+			})
 			p.Start()
 			Refused(t, p.Await(n.Ctx(), func() (bool, error) { return false, nil }), fault.Internal)
 			p.Close()

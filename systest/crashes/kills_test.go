@@ -265,7 +265,7 @@ func (s *storm) checkReconnection() {
 func (s *storm) checkWrites() {
 	t := s.t
 	s.insist(s.onPhone, "chat", "send", "Talk", "the end")
-	messages := append(s.messages, "the end")
+	messages := append(slices.Clone(s.messages), "the end")
 	var first []string
 	for _, m := range s.machines {
 		reader := m.Command("reader")

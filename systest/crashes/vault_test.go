@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -26,16 +25,9 @@ func TestAVaultThatFailsDuringASendNeverCallsAStoredMessageFailed(t *testing.T) 
 	for _, table := range []vault.Table{vault.Identity, vault.Ratchets, vault.Records} {
 		for _, stored := range []bool{false, true} {
 			p, text := studio.Probe(), fmt.Sprint("table ", table, ", stored ", stored)
-			p.Disk.Intercept = func(changes []vault.Row, durability vault.Durability) (err error) {
-				fails := slices.ContainsFunc(changes, func(row vault.Row) bool { return bytes.HasPrefix(row.Key, table.Key(nil)) })
-				if stored || !fails {
-					err = p.Disk.File.Commit(changes, durability)
-				}
-				if fails {
-					return syscall.EIO
-				}
-				return err
-			}
+			p.Disk.Fail(stored, func(changes []vault.Row) bool {
+				return slices.ContainsFunc(changes, func(row vault.Row) bool { return bytes.HasPrefix(row.Key, table.Key(nil)) })
+			})
 			p.Start()
 			_, err := p.Chat.Send(n.Ctx(), talk, protocol.ID{}, chat.Draft{Text: text})
 			if p.Close(); table == vault.Records {
