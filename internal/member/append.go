@@ -85,7 +85,8 @@ func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
 		}
 		// Whatever stops the device after a try has left, that try may land.
 		cause := fault.From(err)
-		if inDoubt && cause.Code == fault.Unreachable || d.unanswered.Load() && fault.Is(cause, fault.Internal, fault.ClockWrong) {
+		stopped := d.unanswered.Load() && ctx.Err() == nil && fault.Is(cause, fault.Internal, fault.ClockWrong)
+		if stopped || inDoubt && cause.Code == fault.Unreachable {
 			err = fault.New(fault.OutcomeUnknown, "the write may or may not have been stored: %v", cause)
 		}
 		return receipt, err
