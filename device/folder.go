@@ -175,12 +175,19 @@ func (l *Lock) Erase(ctx context.Context) error {
 	if err := vaultfile.Remove(l.Folder.vaultPath(l.Profile)); err != nil {
 		return err
 	}
-	left, err := profile.Remove(l.Folder.Dir, l.Profile.Airdress)
-	if err != nil || left > 0 {
+	if _, err := profile.Remove(l.Folder.Dir, l.Profile.Airdress); err != nil {
 		return err
 	}
-	if err := keystore.Destroy(context.WithoutCancel(ctx), l.Folder.Dir); err != nil {
-		l.Folder.Log.Warn("the folder's secret could not be removed, but it now opens nothing", "error", err)
+	return l.Folder.DropUnusedSecret(ctx)
+}
+
+// DropUnusedSecret deletes the folder's secret if it seals no vault.
+func (f Folder) DropUnusedSecret(ctx context.Context) error {
+	if left, err := profile.Load(f.Dir); err != nil || len(left) > 0 {
+		return err
+	}
+	if err := keystore.Destroy(context.WithoutCancel(ctx), f.Dir); err != nil {
+		f.Log.Warn("the folder's secret could not be removed, but it now opens nothing", "error", err)
 	}
 	return nil
 }

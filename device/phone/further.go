@@ -24,6 +24,11 @@ type Newcomer struct {
 	Label  string
 }
 
+// Occupied is the fault for a new phone in a folder that has a device of its airdress.
+func Occupied(folder device.Folder) error {
+	return fault.New(fault.Refused, "%s holds a device of this airdress already", folder.Dir).WithHint("use that one, or give a new --phone-dir")
+}
+
 // enrol makes the phone's vault and has admit get it into the roster. If that fails, it deletes the vault again.
 func (n Newcomer) enrol(ctx context.Context, p profile.Profile, admit func(*device.Device) error) (*device.Device, error) {
 	lock, err := n.Folder.LockInTurn(ctx, p, true)
@@ -32,7 +37,7 @@ func (n Newcomer) enrol(ctx context.Context, p profile.Profile, admit func(*devi
 	}
 	if n.Folder.Has(p) {
 		lock.Release()
-		return nil, fault.New(fault.Refused, "%s holds a phone of this airdress already", n.Folder.Dir).WithHint("use that one, or give a new --phone-dir")
+		return nil, Occupied(n.Folder)
 	}
 	d, err := lock.Open(ctx, device.Opening{
 		Secret: n.Secret, Phone: true, Token: p.Token, Applicant: &member.Applicant{Airdress: p.Airdress, Pin: p.Roster, Role: roster.Phone, Label: n.Label},
@@ -52,8 +57,9 @@ func (n Newcomer) enrol(ctx context.Context, p profile.Profile, admit func(*devi
 func (n Newcomer) Join(ctx context.Context, signInLink string, wait time.Duration, pending func(protocol.Code) error) (*Terminal, error) {
 	p, err := profile.Redeem(ctx, signInLink, n.Folder.Override)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, n.Folder.DropUnusedSecret(ctx))
 	}
+	defer n.signOut(ctx, p)
 	var phone *Phone
 	d, err := n.enrol(ctx, p, func(d *device.Device) (err error) {
 		if phone, err = connect(ctx, d.Member); err != nil {
@@ -77,21 +83,37 @@ func (n Newcomer) Join(ctx context.Context, signInLink string, wait time.Duratio
 	// From here on it is a phone whatever fails, and any later command finishes the rest.
 	finishing, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	_, signingOut := member.Call(finishing, d.Member, protocol.OpSignOut, protocol.None{})
-	if err := errors.Join(signingOut, d.Tend(finishing)); err != nil {
+	if err := d.Tend(finishing); err != nil {
 		d.Log().Warn("the phone is approved, but has not finished joining", "error", err)
 	}
 	return &Terminal{Phone: phone, device: d}, nil
 }
 
-// Recover admits the phone on the root's signature, revokes every other phone, and takes the bus's keys from their escrow.
-func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root roster.Root) (_ *Terminal, revoked []string, err error) {
+// signOut ends the sign-in that a join used, however the join ended.
+func (n Newcomer) signOut(ctx context.Context, p profile.Profile) {
+	const patience = 3 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if err := profile.SignOut(ctx, p.Endpoint, p.Pass); err != nil {
+		n.Folder.Log.Debug("the join's sign-in was not ended; its token is stored nowhere", "error", err)
+	}
+}
+
+// OpenAsRoot connects with the recovery code, and changes nothing.
+func OpenAsRoot(ctx context.Context, endpoint link.Endpoint, root roster.Root) (*link.SignIn, error) {
 	session, err := link.OpenAsRoot(ctx, endpoint, root)
 	if fault.Is(err, fault.NotSignedIn) {
-		return nil, nil, fault.New(fault.NotFound, "the operator at %s serves no airdress that has this recovery code", endpoint.URL).
+		return nil, fault.New(fault.NotFound, "the operator at %s serves no airdress that has this recovery code", endpoint.URL).
 			WithHint("check the code for a slip, and the operator's address")
-	} else if err != nil {
-		return nil, nil, err
+	}
+	return session, err
+}
+
+// Recover admits the phone on the root's signature, revokes every other phone, and takes the bus's keys from their escrow.
+func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root roster.Root) (_ *Terminal, revoked []string, err error) {
+	session, err := OpenAsRoot(ctx, endpoint, root)
+	if err != nil {
+		return nil, nil, errors.Join(err, n.Folder.DropUnusedSecret(ctx))
 	}
 	defer session.Close()
 	p := profile.Profile{Name: session.Roster().Name(), Endpoint: endpoint, Pass: link.Pass{Airdress: root.Airdress(), Roster: session.Roster().Head()}}

@@ -21,6 +21,9 @@ type Terminal struct {
 	device *device.Device
 }
 
+// Profile returns the phone's profile in its folder.
+func (t *Terminal) Profile() profile.Profile { return t.device.Profile }
+
 // Close closes the vault and releases its lock.
 func (t *Terminal) Close() { t.device.Close() }
 

@@ -33,6 +33,8 @@ type Net struct {
 	Relay   *Relay
 	Phone   *phone.Terminal
 	Root    roster.Root
+	// Limits holds from the operator's next start.
+	Limits operator.Limits
 
 	dir   string
 	ahead atomic.Int64
@@ -113,7 +115,7 @@ func (n *Net) Log(who string) *slog.Logger {
 func (n *Net) StartOperator() {
 	n.T.Helper()
 	listener := Must(operator.Listen(n.Ctx(), operator.Address{Listen: "127.0.0.1:0", PublicURL: n.Relay.URL}))(n.T)
-	n.Operator = Must(operator.Open(n.Ctx(), operator.Config{DataDir: n.DataDir, Log: n.Log("operator"), Now: n.Now}))(n.T)
+	n.Operator = Must(operator.Open(n.Ctx(), operator.Config{DataDir: n.DataDir, Log: n.Log("operator"), Now: n.Now, Limits: n.Limits}))(n.T)
 	Check(n.T, n.Operator.Serve(listener))
 	n.Relay.Point(listener.Addr().String())
 }

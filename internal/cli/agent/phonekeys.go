@@ -2,15 +2,18 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/airdress/airdress/device"
 	"github.com/airdress/airdress/device/keystore"
 	"github.com/airdress/airdress/device/phone"
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -30,23 +33,29 @@ func phoneKeyCommands() []*cli.Command {
 	}
 }
 
+// newcomer returns the phone that the flags describe, still without its secret.
 func newcomer(r *shell.Run) (n phone.Newcomer, err error) {
 	n.Label = labelFrom(r.String("label"))
-	if err := roster.CheckNames(n.Label, ""); err != nil {
-		return n, err
-	}
-	if n.Folder, err = phoneFolder(r); err == nil {
-		n.Secret, err = newPhoneSecret(r, n.Folder)
+	if err = roster.CheckNames(n.Label, ""); err == nil {
+		n.Folder, err = phoneFolder(r)
 	}
 	return n, err
 }
 
 func joinPhone(r *shell.Run) error {
-	if _, err := protocol.ParseLink(r.Arg(0), protocol.ForSignIn); err != nil {
+	invitation, err := protocol.ParseLink(r.Arg(0), protocol.ForSignIn)
+	if err != nil {
 		return err
 	}
 	n, err := newcomer(r)
 	if err != nil {
+		return err
+	}
+	// The link works once, so this is checked before it is spent.
+	if n.Folder.Has(profile.Profile{Pass: link.Pass{Airdress: invitation.Airdress}}) {
+		return phone.Occupied(n.Folder)
+	}
+	if n.Secret, err = newPhoneSecret(r, n.Folder); err != nil {
 		return err
 	}
 	t, err := n.Join(r.Ctx(), r.Arg(0), r.Seconds("wait"), func(code protocol.Code) error {
@@ -56,9 +65,10 @@ func joinPhone(r *shell.Run) error {
 	if err != nil {
 		return err
 	}
-	name, id := t.Roster().Name(), t.ID()
+	name, id, v := t.Roster().Name(), t.ID(), phoneVault{folder: n.Folder}
 	t.Close() // whoever reads the event may use the phone at once
-	return r.Event("approved", map[string]any{"airdress": name, "device_id": id}, "This is now a phone of %q. It reads chat from now on.", name)
+	return r.Event("approved", map[string]any{"airdress": name, "device_id": id}, 
+		"This is now a phone of %q. It reads chat from now on.\n%s", name, v.keeping())
 }
 
 func recoverPhone(r *shell.Run) (err error) {
@@ -72,22 +82,17 @@ func recoverPhone(r *shell.Run) (err error) {
 	if err != nil {
 		return err
 	}
-	folders, err := common.Folders(r)
-	if err != nil {
-		return err
-	}
-	known, _ := profile.Select(root.Airdress().String(), folders.SignIns, folders.Agent) // --operator-url does as well
-	if known.With(common.Override(r)).URL == "" {
-		return fault.New(fault.Usage, "this machine knows no airdress that has this recovery code").WithHint("check the code, and name the operator with --operator-url URL")
-	}
-	endpoint, err := profile.Settle(known.With(common.Override(r)))
-	if err == nil && r.Interactive() {
-		err = r.Confirm("Make a new phone here, and revoke every other phone?", r.Bool("yes"))
-	}
-	if err != nil {
-		return err
-	}
 	n, err := newcomer(r)
+	if err != nil {
+		return err
+	}
+	endpoint, known, err := findByRoot(r, root)
+	if err == nil {
+		err = makeRoom(r, n.Folder, known)
+	}
+	if err == nil {
+		n.Secret, err = newPhoneSecret(r, n.Folder)
+	}
 	if err != nil {
 		return err
 	}
@@ -99,9 +104,63 @@ func recoverPhone(r *shell.Run) (err error) {
 		return err
 	}
 	defer t.Close()
+	v := phoneVault{folder: n.Folder, profile: t.Profile()}
 	return r.Print(map[string]any{"airdress": t.Roster().Name(), "device_id": t.ID(), "revoked": append([]string{}, revoked...)},
 		"This is now the only phone of %q, and the bus is as it was. Past chat is gone; a running agent adds the phone to its conversations.\n"+
-			"Check that you know every device: airdress-agent phone devices", t.Roster().Name())
+			"%s\nCheck that you know every device: airdress-agent phone devices%s",
+		t.Roster().Name(), v.keeping(), v.here(r))
+}
+
+// findByRoot returns the operator and the roster of a recovery code's airdress, and so proves the code.
+func findByRoot(r *shell.Run, root roster.Root) (endpoint link.Endpoint, _ *roster.Roster, err error) {
+	folders, err := common.Folders(r)
+	if err != nil {
+		return endpoint, nil, err
+	}
+	known, _ := profile.Select(root.Airdress().String(), folders.SignIns, folders.Agent, folders.Phone) // --operator-url does as well
+	if endpoint = known.With(common.Override(r)); endpoint.URL == "" {
+		return endpoint, nil, fault.New(fault.Usage, "this machine knows no airdress that has this recovery code").
+			WithHint("check the code, and name the operator with --operator-url URL")
+	}
+	if endpoint, err = profile.Settle(endpoint); err != nil {
+		return endpoint, nil, err
+	}
+	ctx, cancel := r.Bounded()
+	defer cancel()
+	session, err := phone.OpenAsRoot(ctx, endpoint, root)
+	if err != nil {
+		return endpoint, nil, err
+	}
+	defer session.Close()
+	return endpoint, session.Roster(), nil
+}
+
+// makeRoom gets consent to a recovery, and deletes the airdress's earlier phone from the folder. That needs no passphrase.
+func makeRoom(r *shell.Run, folder device.Folder, known *roster.Roster) error {
+	held, err := profile.Load(folder.Dir)
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(held, func(p profile.Profile) bool { return p.Airdress == known.Airdress() })
+	switch {
+	case at < 0:
+		return r.Confirm("Make a new phone here, and revoke every other phone?", r.Bool("yes") || !r.Interactive())
+	case !known.IsPhone(held[at].Device):
+		return phone.Occupied(folder)
+	case len(held) > 1:
+		return fault.New(fault.Refused, "%s holds this airdress's phone under one key with those of others", folder.Dir).WithHint("give a new --phone-dir")
+	}
+	if err := r.Confirm("Delete the phone that is here with its chat, make a new one, and revoke every other phone?", r.Bool("yes")); err != nil {
+		return err
+	}
+	ctx, cancel := r.Bounded()
+	defer cancel()
+	lock, err := folder.LockInTurn(ctx, held[at], true)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	return lock.Erase(ctx)
 }
 
 func setPassphrase(r *shell.Run) error {

@@ -22,6 +22,8 @@ const (
 	defaultName       = "home"
 	defaultPhoneLabel = "Terminal phone on {host}"
 	shortestPhrase    = 8
+	// goodPace is how many records a time-out must bring to earn another, so that a trickle cannot hold a command for ever.
+	goodPace = 100
 )
 
 // phoneVault is a terminal phone whose secret has been read.
@@ -86,39 +88,48 @@ func (v *phoneVault) open(ctx context.Context, ask bool) (*phone.Terminal, error
 	return phone.Open(ctx, lock, device.Opening{Secret: v.secret})
 }
 
-// use runs work on the open phone, within the command's time-out.
+// use runs work on the open phone, within the command's time-out. A try that runs out with
+// nothing written, while the phone is catching up at a good pace, is followed by another.
 func (v *phoneVault) use(r *shell.Run, work func(context.Context, *phone.Phone) error) error {
 	if err := v.unlock(r.Ctx()); err != nil {
 		return err
 	}
-	t, err := v.openPatiently(r)
-	if err != nil {
-		return err
-	}
-	defer t.Close()
-	ctx, cancel := r.Bounded()
-	defer cancel()
-	return work(ctx, t.Phone)
-}
-
-// openPatiently gives the phone another time-out for as long as each brings it many records.
-func (v *phoneVault) openPatiently(r *shell.Run) (*phone.Terminal, error) {
-	const many = 1000
 	var brought atomic.Int64
-	show := v.folder.OnCatchUp
+	show, earlier := v.folder.OnCatchUp, 0
 	v.folder.OnCatchUp = func(records int) {
 		brought.Store(int64(records))
-		show(records)
+		show(earlier + records)
 	}
 	defer func() { v.folder.OnCatchUp = show }()
 	for {
-		ctx, cancel := r.Bounded()
-		t, err := v.open(ctx, true)
-		late := errors.Is(ctx.Err(), context.DeadlineExceeded)
-		if cancel(); err == nil || !late || brought.Swap(0) < many {
-			return t, err
+		late, err := v.try(r, work)
+		records := int(brought.Swap(0))
+		if !late || !fault.Is(err, fault.Unreachable) || records < goodPace {
+			return err
 		}
+		earlier += records
+		r.Note("Still catching up: %d records so far.", earlier)
 	}
+}
+
+// try gives opening the phone one time-out, and work another.
+func (v *phoneVault) try(r *shell.Run, work func(context.Context, *phone.Phone) error) (late bool, err error) {
+	within := func(step func(context.Context) error) {
+		ctx, cancel := r.Bounded()
+		defer cancel()
+		err = step(ctx)
+		late = errors.Is(ctx.Err(), context.DeadlineExceeded)
+	}
+	var t *phone.Terminal
+	within(func(ctx context.Context) (err error) {
+		t, err = v.open(ctx, true)
+		return err
+	})
+	if err == nil {
+		defer t.Close()
+		within(func(ctx context.Context) error { return work(ctx, t.Phone) })
+	}
+	return late, err
 }
 
 type phoneCommand func(context.Context, *shell.Run, *phone.Phone) error
@@ -133,16 +144,23 @@ func onPhone(run phoneCommand) func(*shell.Run) error {
 	}
 }
 
+// choosePassphrase asks a person twice, and takes one line from a script.
 func choosePassphrase(r *shell.Run) (string, error) {
-	r.Note("The phone approves devices, so it gets a passphrase that your agents do not know.")
+	if r.Interactive() {
+		r.Note("The phone approves devices, so it gets a passphrase that your agents do not know.")
+	}
 	for {
 		first, err := r.Secret("New passphrase:")
-		if err != nil {
+		switch short := utf8.RuneCountInString(first) < shortestPhrase; {
+		case err != nil:
 			return "", err
-		}
-		if utf8.RuneCountInString(first) < shortestPhrase {
+		case short && r.Interactive():
 			r.Note("It needs at least %d characters.", shortestPhrase)
 			continue
+		case short:
+			return "", fault.New(fault.Invalid, "a passphrase needs at least %d characters", shortestPhrase).WithHint("choose a few words that others cannot guess")
+		case !r.Interactive():
+			return first, nil
 		}
 		if second, err := r.Secret("The same again:"); err != nil || second == first {
 			return first, err
