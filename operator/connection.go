@@ -111,9 +111,12 @@ func (c *connection) read() error {
 	for greeted := false; ; {
 		call, size, err := frames.Read[protocol.Call](c.socket)
 		if err != nil {
+			if size >= 0 {
+				_ = c.socket.Close(websocket.StatusInvalidFramePayloadData, "the frame is malformed, or nested too deeply")
+			}
 			return err
 		}
-		weight := int64(max(size, inFlightBytes/protocol.MaxCallsInFlight))
+		weight := weigh(call.Op, size)
 		if err := c.inFlight.Acquire(c.life, weight); err != nil {
 			return err
 		}
@@ -136,6 +139,15 @@ func (c *connection) read() error {
 		}
 		silence.Reset(silenceLimit)
 	}
+}
+
+// weigh returns a call's share of inFlightBytes. A listing counts as the answer that it may get, which waits in memory for its reader.
+func weigh(op string, size int) int64 {
+	switch op {
+	case string(protocol.OpRequests), string(protocol.OpAssignments), string(protocol.OpOpenTopics), string(protocol.OpReadOpen), string(protocol.OpHalt):
+		size = max(size, protocol.MaxFrame/2)
+	}
+	return int64(max(size, inFlightBytes/protocol.MaxCallsInFlight))
 }
 
 // prepare does the part of a call that needs no database, and returns the rest.

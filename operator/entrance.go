@@ -25,7 +25,7 @@ func (c *connection) hello(hello protocol.Hello) step {
 		}
 	}
 	return c.inTurn(anyoneKnown, func(in call) (any, error) {
-		if !in.standing().Good() && in.room.size() >= in.limits.AirdressConnections {
+		if !in.standing().Good() && !in.roster.IsRoot(in.device) && in.room.size() >= in.limits.AirdressConnections {
 			return nil, fault.New(fault.LimitReached, "the airdress has its limit of %d connections", in.limits.AirdressConnections)
 		}
 		if err := in.checkLineage(hello); err != nil {

@@ -125,6 +125,11 @@ func (s *space) close(request *store.Request, state protocol.RequestState) error
 		return nil
 	case protocol.Open:
 		s.requestsChanged = true
+		if request.Kind == roster.PhoneJoin && state != protocol.Approved && s.roster.Device(request.Device) == nil {
+			if err := s.q.DropKeyPackages(s.Key, request.Device); err != nil {
+				return err
+			}
+		}
 		return s.q.SetRequestState(s.Key, request.Code, state)
 	default:
 		return roster.Closed(request.Code, request.State)
