@@ -27,6 +27,17 @@ func (p *Phone) FindConversation(text string) (member.Conversation, error) {
 	return member.Conversation{}, fault.New(fault.Invalid, "%d conversations are called %q", len(found), text).WithHint("name it by id; " + hint)
 }
 
+// StartConversation makes a conversation that holds the owner's phones.
+func (p *Phone) StartConversation(ctx context.Context, title string) (protocol.LogID, error) {
+	id, err := p.Member.StartConversation(ctx, title)
+	if err == nil && len(p.Roster().Phones(p.Now())) > 1 {
+		if err := p.Tend(ctx); err != nil {
+			p.Log().Warn("the other phones are not in the conversation yet", "error", err)
+		}
+	}
+	return id, err
+}
+
 // Assign adds an agent to a conversation at once. It answers a waiting request for the same, if there is one.
 func (p *Phone) Assign(ctx context.Context, conversation protocol.LogID, name string) (*roster.Device, error) {
 	agent, err := p.Roster().FindAgent(name)

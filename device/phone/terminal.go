@@ -24,6 +24,9 @@ type Terminal struct {
 // Profile returns the phone's profile in its folder.
 func (t *Terminal) Profile() profile.Profile { return t.device.Profile }
 
+// Folder returns the phone's folder.
+func (t *Terminal) Folder() device.Folder { return t.device.Folder }
+
 // Close closes the vault and releases its lock.
 func (t *Terminal) Close() { t.device.Close() }
 
