@@ -127,5 +127,9 @@ func (s *session) ready(ctx context.Context) error {
 	if err := s.host.bus.Sync(ctx); err != nil || !s.hello.Join {
 		return err
 	}
-	return s.join(ctx)
+	// A full airdress takes no announcement, and must still be read and cleared out.
+	if err := s.join(ctx); !fault.Is(err, fault.LimitReached) {
+		return err
+	}
+	return nil
 }

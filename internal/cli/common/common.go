@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/protocol"
@@ -60,6 +61,9 @@ func DataDir() cli.Flag {
 
 // StartOperator starts an operator as OperatorFlags say. The caller closes it.
 func StartOperator(r *shell.Run, dataDir string) (*operator.Operator, *operator.Listener, error) {
+	if r.Uint64("storage-limit") == 0 {
+		return nil, nil, fault.New(fault.Usage, "--storage-limit is 0, which would hold nothing").WithHint("give it in MiB, from 1 up")
+	}
 	listener, err := operator.Listen(r.Ctx(), operator.Address{
 		Listen: r.String("listen"), PublicURL: r.String("public-url"),
 		TLSCert: shell.Path(r.String("tls-cert")), TLSKey: shell.Path(r.String("tls-key")),
