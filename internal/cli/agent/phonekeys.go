@@ -67,7 +67,7 @@ func joinPhone(r *shell.Run) error {
 	}
 	name, id, v := t.Roster().Name(), t.ID(), phoneVault{folder: n.Folder}
 	t.Close() // whoever reads the event may use the phone at once
-	return r.Event("approved", map[string]any{"airdress": name, "device_id": id}, 
+	return r.Event("approved", map[string]any{"airdress": name, "device_id": id},
 		"This is now a phone of %q. It reads chat from now on.\n%s", name, v.keeping())
 }
 

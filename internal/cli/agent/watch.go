@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/paging"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
 )
 
 const watchHelp = `/approve CODE, /decline CODE   answer a request
@@ -33,6 +35,8 @@ type watcher struct {
 	to protocol.LogID
 	// shown holds the requests and alerts that have been printed.
 	shown map[string]bool
+	// waiting is the printed requests whose end has not been told.
+	waiting []phone.Request
 }
 
 func watch(r *shell.Run) error {
@@ -178,6 +182,7 @@ func (w *watcher) showRequests(holding context.Context, p *phone.Phone) error {
 	open, err := p.OpenRequests(ctx)
 	for _, q := range open {
 		if w.isNew(q.Code.String()) {
+			w.waiting = append(w.waiting, q)
 			w.report(r.Event("request", map[string]any{"code": q.Code, "kind": q.Kind, "label": q.Label, "harness": q.Harness, "asks": q.Asks},
 				"%q asks %s. If that machine shows the same code: /approve %s", q.Label, q.Asks, q.Code))
 		}
@@ -185,7 +190,23 @@ func (w *watcher) showRequests(holding context.Context, p *phone.Phone) error {
 	if err != nil {
 		return err
 	}
+	w.showClosed(ctx, p, open)
 	return p.Tend(ctx)
+}
+
+// showClosed tells of printed requests that were answered elsewhere, were withdrawn or have run out.
+func (w *watcher) showClosed(ctx context.Context, p *phone.Phone, open []phone.Request) {
+	w.waiting = slices.DeleteFunc(w.waiting, func(q phone.Request) bool {
+		if slices.ContainsFunc(open, func(o phone.Request) bool { return o.Code == q.Code }) {
+			return false
+		}
+		filed, err := p.Request(ctx, q.Code)
+		if err != nil || filed.State == protocol.Open {
+			return fault.Is(err, fault.NotFound)
+		}
+		w.report(w.run.Event("closed", map[string]any{"code": q.Code, "state": filed.State}, "%q needs no answer here: %v.", q.Label, roster.Closed(q.Code, filed.State)))
+		return true
+	})
 }
 
 func (w *watcher) showMessages(p *phone.Phone) error {
@@ -247,6 +268,7 @@ func (w *watcher) answer(ctx context.Context, p *phone.Phone, verb, text string)
 	if err != nil {
 		return err
 	}
+	w.waiting = slices.DeleteFunc(w.waiting, func(shown phone.Request) bool { return shown.Code == code })
 	return w.run.Event(verb+"d", map[string]any{"code": code}, "%sd: %q asked %s.", verb, q.Label, q.Asks)
 }
 
