@@ -16,6 +16,7 @@ import (
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/sqlitefile"
 )
 
@@ -128,6 +129,9 @@ func (q Queries) Sweep(now protocol.Time) (more bool, err error) {
 	return false, errors.Join(
 		q.sql.Exec(`DELETE FROM setup_links WHERE expires < ?`, now),
 		q.sql.Exec(`DELETE FROM sign_ins WHERE token IS NULL AND expires < ?`, now),
+		// A phone that asked to join and was never answered has left key packages.
+		q.sql.Exec(`DELETE FROM key_packages WHERE (airdress, device) IN (SELECT airdress, device FROM requests WHERE kind = ?1
+			GROUP BY airdress, device HAVING max(expires) < ?2 AND NOT max(state = ?3))`, roster.PhoneJoin, now, protocol.Approved),
 		q.sql.Exec(`DELETE FROM requests WHERE expires < ?`, now.Add(-protocol.RequestLife)),
 	)
 }

@@ -39,7 +39,7 @@ func refusedWith(t *testing.T, err error, code fault.Code, words string) {
 func bare(n *Net, as *Machine) *websocket.Conn {
 	t := n.T
 	t.Helper()
-	socket, _, err := websocket.Dial(n.Ctx(), n.Relay.URL+protocol.Path, nil) //nolint:bodyclose // the library closes it
+	socket, _, err := websocket.Dial(n.Ctx(), n.Relay.URL+protocol.Path, nil)
 	Check(t, err)
 	t.Cleanup(func() { _ = socket.CloseNow() })
 	_, _, err = socket.Read(n.Ctx())
@@ -221,14 +221,20 @@ func stalled(m *Machine) (p *Probe, resume func()) {
 	return p, resume
 }
 
+// repeat makes many writes at once.
+func repeat(tb testing.TB, count int, write func() error) {
+	tb.Helper()
+	var writing errgroup.Group
+	writing.SetLimit(32)
+	for range count {
+		writing.Go(write)
+	}
+	Check(tb, writing.Wait())
+}
+
 func flood(tb testing.TB, s *Session, count int) {
 	tb.Helper()
-	var posting errgroup.Group
-	posting.SetLimit(32)
-	for range count {
-		posting.Go(func() error { return Failure(s.Post("plans", filler)) })
-	}
-	Check(tb, posting.Wait())
+	repeat(tb, count, func() error { return Failure(s.Post("plans", filler)) })
 }
 
 func TestAReaderThatStopsHoldsNobodyUpAndMissesNothing(t *testing.T) {

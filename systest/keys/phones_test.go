@@ -97,6 +97,21 @@ func TestAJoinThatFailsLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestAJoinThatLosesTheOperatorIsSweptUp(t *testing.T) {
+	t.Parallel()
+	n := New(t)
+	secondPhone(n)
+	stocked := rows(n, "key_packages")
+	Refused(t, Failure(newcomer(n, "gone").Join(n.Ctx(), Must(n.Phone.Link(n.Ctx()))(t), Patience, func(protocol.Code) error {
+		Equal(t, rows(n, "key_packages"), stocked+protocol.KeyPackageStock)
+		n.StopOperator()
+		return fault.New(fault.Unreachable, "the power went")
+	})), fault.Unreachable)
+	n.Advance(day)
+	n.StartOperator()
+	Eventually(t, "the sweep", func() bool { return rows(n, "key_packages") == stocked })
+}
+
 // probeOf opens a phone's vault as a thief would. The phone is closed.
 func probeOf(n *Net, p *phone.Terminal) *Probe {
 	p.Close()

@@ -64,7 +64,7 @@ func TestOldKeysAreReplacedOnSchedule(t *testing.T) {
 
 func TestADeviceThatWasAwayForAMonthComesBack(t *testing.T) {
 	t.Parallel()
-	for days, standing := range map[time.Duration]roster.Standing{28: roster.RenewalDue, 32: roster.Expired} {
+	for absence, standing := range map[time.Duration]roster.Standing{28 * day: roster.RenewalDue, 32 * day: roster.Expired} {
 		t.Run(string(standing), func(t *testing.T) {
 			t.Parallel()
 			n := New(t)
@@ -73,7 +73,7 @@ func TestADeviceThatWasAwayForAMonthComesBack(t *testing.T) {
 			drawer.Stop()
 			var said []string
 			for week := range 4 {
-				n.Advance(days * day / 4)
+				n.Advance(absence / 4)
 				Check(t, n.Phone.Tend(n.Ctx()))
 				said = append(said, fmt.Sprint("week ", week))
 				n.Say(talk, said[week])
