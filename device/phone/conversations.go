@@ -27,6 +27,17 @@ func (p *Phone) FindConversation(text string) (member.Conversation, error) {
 	return member.Conversation{}, fault.New(fault.Invalid, "%d conversations are called %q", len(found), text).WithHint("name it by id; " + hint)
 }
 
+// StartConversation makes a conversation that holds the owner's phones.
+func (p *Phone) StartConversation(ctx context.Context, title string) (protocol.LogID, error) {
+	id, err := p.Member.StartConversation(ctx, title)
+	if err == nil && len(p.Roster().Phones(p.Now())) > 1 {
+		if err := p.Tend(ctx); err != nil {
+			p.Log().Warn("the other phones are not in the conversation yet", "error", err)
+		}
+	}
+	return id, err
+}
+
 // Assign adds an agent to a conversation at once. It answers a waiting request for the same, if there is one.
 func (p *Phone) Assign(ctx context.Context, conversation protocol.LogID, name string) (*roster.Device, error) {
 	agent, err := p.Roster().FindAgent(name)
@@ -60,5 +71,20 @@ func (p *Phone) Unassign(ctx context.Context, conversation member.Conversation, 
 	}
 	p.rekey(ctx, conversation.ID)
 	waiting, err := member.Call(ctx, p.Member, protocol.OpUnassign, of)
+	if err == nil {
+		err = p.checkNoneReturns(of)
+	}
 	return append(ended, waiting...), err
+}
+
+// checkNoneReturns refuses to call an agent unassigned whose suspension holds its place in the conversation.
+func (p *Phone) checkNoneReturns(of protocol.Selection) error {
+	for _, agent := range p.Roster().Devices() {
+		meant := agent.Role == roster.Agent && (of.Device == protocol.ID{} || of.Device == agent.ID)
+		if meant && p.Roster().Standing(agent.ID, p.Now()) == roster.Suspended && slices.Contains(agent.Interrupted(), of.Conversation) {
+			return fault.New(fault.Refused, "%q is suspended, and resuming it would bring it back into the conversation", agent.Label).
+				WithHint("unassign it after `airdress-agent phone resume`, or revoke it")
+		}
+	}
+	return nil
 }
