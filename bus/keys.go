@@ -50,6 +50,11 @@ func (k Keys) With(more Keys) Keys {
 	return all
 }
 
+// NamingCheck tells the naming key from any other, and gives nothing of it away.
+func (k Keys) NamingCheck() protocol.Hash {
+	return k.Naming.MAC(protocol.Statement("naming check", nil))
+}
+
 // Topic returns the id of a topic's log.
 func (k Keys) Topic(name string) protocol.LogID {
 	sum := k.remembered(nameKey{purpose: "topic", name: name}, func() [32]byte { return k.Naming.MAC(protocol.Statement("topic", []byte(name))) })

@@ -275,6 +275,8 @@ type Left struct {
 	// SignedOut means that the roster has revoked the device, or never held it.
 	SignedOut bool   `json:"signed_out"`
 	Reason    string `json:"reason,omitempty"`
+	// WasCopy means that the device goes on from another copy of the state folder.
+	WasCopy bool `json:"was_copy,omitempty"`
 }
 
 // Duration converts a number of seconds.

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/airdress/airdress/internal/fault"
@@ -96,7 +97,7 @@ func (s *space) place(log *openLog, h *protocol.Header, item protocol.Item) erro
 	log.Chain.Advance(&record, encoded)
 	log.Chain.Count(h)
 	log.added = append(log.added, encoded)
-	log.Bytes, s.stored = log.Bytes+int64(len(encoded)), s.stored+int64(len(encoded))
+	log.Bytes, *s.stored = log.Bytes+int64(len(encoded)), *s.stored+int64(len(encoded))
 	return nil
 }
 
@@ -109,7 +110,7 @@ func (s *space) decide(log *openLog, h *protocol.Header, item protocol.Item) (ef
 	if err := s.Off.Require(s.featuresFor(h)...); err != nil {
 		return nil, err
 	}
-	if err := log.Chain.Fresh(h); err != nil {
+	if err := cmp.Or(log.Chain.Fresh(h), log.Chain.CheckRetry(h)); err != nil {
 		return nil, err
 	}
 	if h.Kind == protocol.KindEntry {

@@ -95,6 +95,13 @@ func (c call) unassign(of protocol.Selection) (ended []protocol.ID, err error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, device := range c.roster.Devices() {
+		meant := device.Role == roster.Agent && (of.Device == protocol.ID{} || of.Device == device.ID)
+		if meant && c.roster.Standing(device.ID, c.now) == roster.Suspended && slices.Contains(device.Interrupted(), log.ID) {
+			return nil, fault.New(fault.Refused, "%q is suspended, and resuming it would put it back in the conversation", device.Label).
+				WithHint("revoke it, or resume it first; name any other agent to unassign that one")
+		}
+	}
 	waiting, err := c.withdrawAll(selectsAssignment(of))
 	if err != nil {
 		return nil, err

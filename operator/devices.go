@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -25,32 +26,25 @@ func (s *space) decideEntry(h *protocol.Header, item *protocol.Item) (effects fu
 	if err != nil {
 		return nil, err
 	}
-	stops := entry.Action == roster.Revoke || entry.Action == roster.Suspend
-	if stops {
-		written, err := s.lastWrites(entry.Device)
-		if err != nil {
-			return nil, err
-		}
-		for log, seq := range written {
-			if entry.Cutoffs[log] < seq {
-				return nil, fault.New(fault.RosterStale, "the entry would undo writes that were acknowledged")
-			}
+	stopped := s.roster.Stopped(entry)
+	written, err := s.lastWrites(stopped)
+	if err != nil {
+		return nil, err
+	}
+	for log, seq := range written {
+		if entry.Cutoffs[log] < seq {
+			return nil, fault.New(fault.RosterStale, "the entry would undo writes that were acknowledged")
 		}
 	}
-	return func() error {
+	return func() (err error) {
 		s.roster = next
-		if stops {
-			s.Halted = slices.DeleteFunc(slices.Clone(s.Halted), func(id protocol.ID) bool { return id == entry.Device })
-			if err := s.q.SaveAirdress(s.Airdress); err != nil {
-				return err
+		for _, device := range stopped {
+			s.Halted = slices.DeleteFunc(slices.Clone(s.Halted), func(id protocol.ID) bool { return id == device })
+			if entry.Action != roster.Suspend {
+				err = errors.Join(err, s.forget(device, h.Device != device))
 			}
 		}
-		if entry.Action == roster.Revoke {
-			if err := s.forget(entry.Device, h.Device != entry.Device); err != nil {
-				return err
-			}
-		}
-		return grant()
+		return cmp.Or(err, s.q.SaveAirdress(s.Airdress), grant())
 	}, nil
 }
 
@@ -63,8 +57,11 @@ func (s *space) forget(device protocol.ID, signOut bool) error {
 	return errors.Join(err, s.q.DropKeyPackages(s.Key, device))
 }
 
-// lastWrites returns the position of a device's last item in each log but the roster.
-func (s *space) lastWrites(device protocol.ID) (map[protocol.LogID]uint64, error) {
+// lastWrites returns the position of some devices' last item in each log but the roster.
+func (s *space) lastWrites(devices []protocol.ID) (map[protocol.LogID]uint64, error) {
+	if len(devices) == 0 {
+		return nil, nil
+	}
 	heads, err := s.q.LogHeads(s.Key)
 	if err != nil {
 		return nil, err
@@ -75,8 +72,10 @@ func (s *space) lastWrites(device protocol.ID) (map[protocol.LogID]uint64, error
 		if err != nil {
 			return nil, err
 		}
-		if mark, wrote := log.Chain.Writers[device]; wrote && head.ID != protocol.RosterLog {
-			written[head.ID] = mark.Seq
+		for _, device := range devices {
+			if mark, wrote := log.Chain.Writers[device]; wrote && head.ID != protocol.RosterLog {
+				written[head.ID] = max(written[head.ID], mark.Seq)
+			}
 		}
 	}
 	return written, nil
@@ -86,13 +85,24 @@ func (c call) halt(device protocol.ID) (map[protocol.LogID]uint64, error) {
 	if device == c.device || c.roster.Device(device) == nil {
 		return nil, fault.New(fault.Refused, "a phone halts only another device of its roster")
 	}
-	if standing := c.access().standing(device, c.now); standing != roster.Revoked && standing != roster.Suspended {
-		c.Halted = append(slices.Clip(c.Halted), device)
-		if err := c.q.SaveAirdress(c.Airdress); err != nil {
-			return nil, err
+	return c.haltAll([]protocol.ID{device})
+}
+
+// haltPhones halts them all at once, so that a stolen one cannot race the recovery code.
+func (c call) haltPhones(protocol.None) (map[protocol.LogID]uint64, error) {
+	return c.haltAll(c.roster.Stopped(&roster.Entry{Action: roster.Recover}))
+}
+
+func (c call) haltAll(devices []protocol.ID) (map[protocol.LogID]uint64, error) {
+	for _, device := range devices {
+		if standing := c.access().standing(device, c.now); standing != roster.Revoked && standing != roster.Suspended {
+			c.Halted = append(slices.Clip(c.Halted), device)
 		}
 	}
-	return c.lastWrites(device)
+	if err := c.q.SaveAirdress(c.Airdress); err != nil {
+		return nil, err
+	}
+	return c.lastWrites(devices)
 }
 
 func (c call) online(protocol.None) (map[protocol.ID]uint64, error) {

@@ -67,7 +67,7 @@ func (c call) pay(count int) error {
 // checkStorage refuses more content in an airdress that is full. What frees space, or removes a device, is always taken.
 func (s *space) checkStorage(h *protocol.Header, size int) error {
 	content := h.Kind == protocol.KindChat || h.Log.Kind() == protocol.TopicKind && (h.Act == nil || h.Does(protocol.Put) || h.Does(protocol.Claim))
-	if limit := s.limits.StorageBytes; content && s.stored+int64(size) > limit {
+	if limit := s.limits.StorageBytes; content && *s.stored+int64(size) > limit {
 		return fault.New(fault.LimitReached, "the airdress has used its %d MiB of storage", limit>>20).
 			WithHint("shorten a topic's retention, or raise the operator's --storage-limit")
 	}

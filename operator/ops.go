@@ -37,6 +37,7 @@ var admittedOps = join(
 	guarded(protocol.OpDecline, goodPhone, call.decline),
 	guarded(protocol.OpTakeKeyPackage, goodDevice, call.takeKeyPackage),
 	guarded(protocol.OpHalt, goodPhone, call.halt),
+	guarded(protocol.OpHaltPhones, theRoot, call.haltPhones),
 	guarded(protocol.OpAssistants, goodPhone, call.assistants),
 	guarded(protocol.OpGrantAssistant, goodPhone, call.grantAssistant),
 	guarded(protocol.OpSuspendAssistant, goodPhone, call.suspendAssistant),
@@ -130,6 +131,13 @@ func goodDevice(c call) error {
 		return err
 	}
 	return c.standing().Err()
+}
+
+func theRoot(c call) error {
+	if !c.roster.IsRoot(c.device) {
+		return fault.New(fault.Refused, "only the recovery code may do that")
+	}
+	return nil
 }
 
 // deviceOrRoot lets the root add to the roster. In any other log it is no author.

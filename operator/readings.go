@@ -13,6 +13,7 @@ type readings struct {
 	edition    store.Edition
 	airdresses map[protocol.Hash]*store.Airdress
 	logs       map[logKey]*store.Log
+	stored     map[store.Key]*int64
 }
 
 type logKey struct {
@@ -21,7 +22,7 @@ type logKey struct {
 }
 
 func (r *readings) forget() {
-	r.airdresses, r.logs = map[protocol.Hash]*store.Airdress{}, map[logKey]*store.Log{}
+	r.airdresses, r.logs, r.stored = map[protocol.Hash]*store.Airdress{}, map[logKey]*store.Log{}, map[store.Key]*int64{}
 }
 
 // check begins a transaction.

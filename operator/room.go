@@ -25,19 +25,18 @@ func (a access) standing(device protocol.ID, now protocol.Time) roster.Standing 
 
 // room is the connections of one airdress.
 type room struct {
-	// These belong to the sequencer. stored is the bytes of its records.
+	// These belong to the sequencer.
 	guests  *rate.Limiter
 	devices map[protocol.ID]*rate.Limiter
-	stored  int64
 
 	mu          sync.Mutex // guards the fields below
 	committed   access
 	connections map[*connection]struct{}
 }
 
-func newRoom(root protocol.Hash, limits Limits, stored int64) *room {
+func newRoom(root protocol.Hash, limits Limits) *room {
 	return &room{
-		guests: newLimiter(limits.GuestRate), devices: map[protocol.ID]*rate.Limiter{}, stored: stored,
+		guests: newLimiter(limits.GuestRate), devices: map[protocol.ID]*rate.Limiter{},
 		committed: access{roster: roster.New(root)}, connections: map[*connection]struct{}{},
 	}
 }

@@ -21,7 +21,8 @@ type space struct {
 	ledgers ledgers
 	read    *readings
 	limits  Limits
-	stored  int64
+	// stored is the bytes of its records.
+	stored *int64
 
 	logs            map[protocol.LogID]*openLog
 	saved           []*freshRun
@@ -54,14 +55,17 @@ func (t *turn) space(root protocol.Hash) (*space, error) {
 		return nil, errNoAirdress()
 	}
 	if t.operator.rooms[root] == nil {
-		stored, err := t.q.Stored(airdress.Key)
-		if err != nil {
-			return nil, err
-		}
-		t.operator.rooms[root] = newRoom(root, t.operator.limits, stored)
+		t.operator.rooms[root] = newRoom(root, t.operator.limits)
 	}
 	s := &space{Airdress: airdress, q: t.q, now: t.now, room: t.operator.rooms[root], ledgers: t.operator.ledgers, read: &t.operator.read, logs: map[protocol.LogID]*openLog{}}
-	s.roster, s.limits, s.stored = s.room.access().roster, t.operator.limits, s.room.stored
+	s.roster, s.limits = s.room.access().roster, t.operator.limits
+	s.stored, err = reading(s.read.stored, s.Key, func() (*int64, error) {
+		stored, err := t.q.Stored(s.Key)
+		return &stored, err
+	})
+	if err != nil {
+		return nil, err
+	}
 	log, err := s.log(protocol.RosterLog)
 	if err != nil {
 		return nil, err
@@ -107,7 +111,7 @@ func (s *space) save() error {
 			if err != nil {
 				return err
 			}
-			s.stored, log.Bytes = s.stored-log.Bytes+size, size
+			*s.stored, log.Bytes = *s.stored-log.Bytes+size, size
 		}
 		run := store.Run{Last: log.Seq}
 		if err := s.q.SaveLog(s.Key, log.Log); err != nil {
@@ -130,7 +134,4 @@ func (s *space) save() error {
 }
 
 // publish tells the airdress's connections what the transaction stored.
-func (s *space) publish() {
-	s.room.stored = s.stored
-	s.room.publish(s.access(), s.saved, s.requestsChanged)
-}
+func (s *space) publish() { s.room.publish(s.access(), s.saved, s.requestsChanged) }

@@ -170,7 +170,7 @@ func (h *Host) Leave(ctx context.Context, leave ipc.Leave) (ipc.Left, error) {
 		err = d.Revoke(ctx, d.ID())
 	}
 	if err != nil {
-		left.SignedOut, left.Reason = false, fault.From(err).Message
+		left.SignedOut, left.Reason, left.WasCopy = false, fault.From(err).Message, fault.Is(err, fault.CounterStale)
 	}
 	return left, d.Erase(ctx)
 }

@@ -71,20 +71,5 @@ func (p *Phone) Unassign(ctx context.Context, conversation member.Conversation, 
 	}
 	p.rekey(ctx, conversation.ID)
 	waiting, err := member.Call(ctx, p.Member, protocol.OpUnassign, of)
-	if err == nil {
-		err = p.checkNoneReturns(of)
-	}
 	return append(ended, waiting...), err
-}
-
-// checkNoneReturns refuses to call an agent unassigned whose suspension holds its place in the conversation.
-func (p *Phone) checkNoneReturns(of protocol.Selection) error {
-	for _, agent := range p.Roster().Devices() {
-		meant := agent.Role == roster.Agent && (of.Device == protocol.ID{} || of.Device == agent.ID)
-		if meant && p.Roster().Standing(agent.ID, p.Now()) == roster.Suspended && slices.Contains(agent.Interrupted(), of.Conversation) {
-			return fault.New(fault.Refused, "%q is suspended, and resuming it would bring it back into the conversation", agent.Label).
-				WithHint("unassign it after `airdress-agent phone resume`, or revoke it")
-		}
-	}
-	return nil
 }

@@ -117,6 +117,11 @@ func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root rost
 	}
 	defer session.Close()
 	p := profile.Profile{Name: session.Roster().Name(), Endpoint: endpoint, Pass: link.Pass{Airdress: root.Airdress(), Roster: session.Roster().Head()}}
+	for _, other := range session.Roster().Devices() {
+		if other.Role == roster.Phone && other.RevokedBy() == 0 {
+			revoked = append(revoked, other.Label)
+		}
+	}
 	var phone *Phone
 	d, err := n.enrol(ctx, p, func(d *device.Device) (err error) {
 		if err := admitAsRoot(ctx, session, root, d.Card(), d.Now()); err != nil {
@@ -124,14 +129,6 @@ func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root rost
 		}
 		if phone, err = connect(ctx, d.Member); err != nil {
 			return err
-		}
-		for _, other := range d.Roster().Devices() {
-			if other.Role == roster.Phone && other.ID != d.ID() && other.RevokedBy() == 0 {
-				if err := d.Revoke(ctx, other.ID); err != nil {
-					return err
-				}
-				revoked = append(revoked, other.Label)
-			}
 		}
 		// Without the bus's keys it would be no use, and the next recovery revokes it.
 		return d.RecoverBus(ctx, root)
@@ -146,9 +143,14 @@ func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root rost
 }
 
 func admitAsRoot(ctx context.Context, session *link.SignIn, root roster.Root, card roster.Card, now protocol.Time) error {
+	cutoffs, err := link.Call(ctx, session.Conn, protocol.OpHaltPhones, protocol.None{})
+	if err != nil {
+		return err
+	}
 	for {
 		head := session.Roster().Head()
-		verdicts, err := link.Call(ctx, session.Conn, protocol.OpAppend, []protocol.Item{root.Sign(head, roster.Entry{Action: roster.Admit, At: now, Card: &card})})
+		entry := root.Sign(head, roster.Entry{Action: roster.Recover, At: now, Card: &card, Cutoffs: cutoffs})
+		verdicts, err := link.Call(ctx, session.Conn, protocol.OpAppend, []protocol.Item{entry})
 		switch {
 		case err != nil, session.Roster().Device(card.ID()) != nil:
 			return err

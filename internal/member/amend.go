@@ -78,8 +78,8 @@ func (m *Member) cutOff(ctx context.Context, device protocol.ID, action roster.A
 		for log, seq := range reported {
 			if g := m.groups[log]; log.Kind() == protocol.ConversationKind && (g == nil || !g.Holds(m.id)) || log.Kind() == protocol.TopicKind && !holdsTopics {
 				entry.Cutoffs[log] = seq
-			} else if c := m.chains[log]; c != nil && log.Kind() == protocol.ConversationKind {
-				entry.Cutoffs[log] = min(seq, c.Head.Seq) // it may have written before this device was added
+			} else if c := m.chains[log]; c != nil && log != protocol.RosterLog {
+				entry.Cutoffs[log] = min(seq, c.Head.Seq) // the item may be one that this device refused, or from before it was added
 			}
 		}
 		for log, c := range m.chains {

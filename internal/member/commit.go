@@ -29,6 +29,8 @@ type Change struct {
 	refresh bool
 	// resume commits from the state that the device is Behind with, and restart from a new group's.
 	resume, restart bool
+	// offers is whom a restart adds, if their key packages can be used.
+	offers map[protocol.ID][]byte
 }
 
 // Commit moves a group to its next epoch, unless there is nothing to do. It is
@@ -87,6 +89,7 @@ func (m *Member) groupFor(b *vault.Batch, log protocol.LogID, change Change) (g 
 	case change.restart:
 		err = m.startState(g)
 		g.fallBehind()
+		g.Offers = change.offers
 	case !change.resume:
 		return m.usable(log)
 	case g == nil || !g.Behind || !g.Holds(m.id):
@@ -132,6 +135,9 @@ func (m *Member) stageCommit(b *vault.Batch, h *protocol.Header, change Change) 
 	commit := protocol.Commit{Message: message, Welcome: welcome}
 	given := handover{Title: g.Title}
 	if g.id == protocol.BusGroupLog {
+		if len(g.Members) == 0 {
+			h.Naming = m.BusKeys().NamingCheck()
+		}
 		// A commit that welcomes somebody carries all earlier keys, for them and for the recovery code.
 		given = handover{Bus: bus.Keys{Naming: m.BusKeys().Naming}}
 		if welcome != nil {
@@ -158,6 +164,11 @@ func (m *Member) staying(g *group) []protocol.ID {
 	return slices.DeleteFunc(slices.Clone(g.Members), func(device protocol.ID) bool { return slices.Contains(outgoing, device) })
 }
 
+// keepingLeaves returns those whose leaves a commit keeps. Resuming encrypts to no key that its owner may have replaced; such a device asks for a new leaf.
+func (m *Member) keepingLeaves(g *group) []protocol.ID {
+	return append(slices.DeleteFunc(m.staying(g), func(device protocol.ID) bool { return slices.Contains(g.Moved, device) }), m.id)
+}
+
 // plan turns devices into key packages and leaves of an MLS state.
 func (m *Member) plan(g *group, state *e2ee.Group, wanted map[protocol.ID][]byte) (planned e2ee.Change, err error) {
 	adding, leaves := m.offersToServe(g), state.Members()
@@ -172,7 +183,7 @@ func (m *Member) plan(g *group, state *e2ee.Group, wanted map[protocol.ID][]byte
 			adding[device] = keyPackage
 		}
 	}
-	return replacing(leaves, append(m.staying(g), m.id), adding), nil
+	return replacing(leaves, m.keepingLeaves(g), adding), nil
 }
 
 // replacing adds key packages, and removes the leaves that they replace and those of devices that do not stay.
@@ -188,7 +199,7 @@ func replacing(leaves []e2ee.Member, staying []protocol.ID, adding map[protocol.
 
 // dropBadOffers forgets the offers that make a commit fail, such as one that copies another's key. It reports whether there were any.
 func (m *Member) dropBadOffers(b *vault.Batch, g *group, state *e2ee.Group, check e2ee.CredentialCheck) (dropped bool) {
-	good, staying := map[protocol.ID][]byte{}, append(m.staying(g), m.id)
+	good, staying := map[protocol.ID][]byte{}, m.keepingLeaves(g)
 	for device, keyPackage := range m.offersToServe(g) {
 		good[device] = keyPackage
 		if _, _, _, err := state.Commit(replacing(state.Members(), staying, good), check); err != nil {

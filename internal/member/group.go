@@ -28,6 +28,10 @@ type groupRow struct {
 	// Refreshed is when its own keys in the group were new. Used means that a message has come since.
 	Refreshed protocol.Time `cbor:"8,keyasint,omitempty"`
 	Used      bool          `cbor:"9,keyasint,omitempty"`
+	// Naming is from the header of the bus's first commit.
+	Naming protocol.Hash `cbor:"20,keyasint,omitzero"`
+	// Moved is the devices that have committed, and so replaced their keys, since the state that the device is Behind with.
+	Moved []protocol.ID `cbor:"21,keyasint,omitempty"`
 }
 
 // group is the bus's group or a conversation's. The member's lock guards it.
@@ -112,7 +116,7 @@ func (m *Member) stateOf(g *group) (*e2ee.Group, error) {
 
 // setState replaces the MLS state whole. nil deletes it.
 func (g *group) setState(state *e2ee.Group) {
-	g.state, g.Keyed, g.Behind, g.Unheard = state, state != nil, false, 0
+	g.state, g.Keyed, g.Behind, g.Moved, g.Unheard = state, state != nil, false, nil, 0
 	g.epochChanged, g.ratchetsMoved = true, true
 }
 

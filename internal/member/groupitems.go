@@ -36,13 +36,20 @@ func (m *Member) takeGroupItem(b *vault.Batch, e *Entry, record *protocol.Record
 
 	switch h.Kind {
 	case protocol.KindCommit:
-		g.Offers = nil
+		if g.Offers = nil; h.Epoch == (protocol.Epoch{}) {
+			g.Naming = h.Naming
+		}
 		if flaw = m.takeCommit(b, g, e, record.Item.Body); flaw != nil {
 			// Tending asks to be added again, and if nobody can do that, resumes from the state before.
-			if g.fallBehind(); errors.Is(flaw, errUnremembered) {
+			// Two agents cannot add each other to a conversation, and would answer each other's repairs for ever: they wait for a phone.
+			yields := h.Resumes != nil && h.Log != protocol.BusGroupLog && m.card.Role == roster.Agent
+			if g.fallBehind(); yields || errors.Is(flaw, errUnremembered) {
 				g.setState(nil)
 			}
 			flaw = unverified("it is a commit that could not be applied: %v", flaw)
+		}
+		if g.Behind && !slices.Contains(g.Moved, h.Device) {
+			g.Moved = append(g.Moved, h.Device)
 		}
 		g.dropStaged(b)
 	case protocol.KindUnassign:
@@ -110,7 +117,7 @@ func (m *Member) advance(g *group, e *Entry, commit *protocol.Commit) (*e2ee.Gro
 		return nil, err
 	}
 	dropsOneWhoStays := slices.ContainsFunc(devicesOf(staged.Removed()), func(id protocol.ID) bool {
-		return slices.Contains(h.Members, id) && !slices.Contains(h.Added, id)
+		return slices.Contains(h.Members, id) && !slices.Contains(h.Added, id) && h.Resumes == nil
 	})
 	if staged.RemovesSelf() || dropsOneWhoStays || deviceOf(staged.Sender()) != h.Device || staged.Epoch() != g.Epoch.Number ||
 		!declared(staged.Members(), h.Members) || !declared(staged.Added(), h.Added) || len(staged.Added()) != len(h.Added) {
@@ -167,8 +174,8 @@ func (m *Member) join(b *vault.Batch, g *group, e *Entry, commit *protocol.Commi
 		g.Title = given.Title
 		return state, nil
 	}
-	if given.Bus.Naming.IsZero() {
-		return nil, unverified("a Welcome to the bus lacks the naming key")
+	if given.Bus.Naming.IsZero() || given.Bus.NamingCheck() != g.Naming {
+		return nil, unverified("a Welcome to the bus lacks the true naming key")
 	}
 	// The inviter speaks for the past only: this epoch's key and later ones come from MLS.
 	for epoch := range given.Bus.Epochs {

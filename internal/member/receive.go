@@ -143,6 +143,9 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 	} else if counts && log != protocol.RosterLog {
 		counts, flaw = m.takeGroupItem(b, e, &record)
 	}
+	if flaw == nil {
+		flaw = m.checkFirst(c, h)
+	}
 	if record.Seq != c.Head.Seq+1 {
 		c.recent = nil
 	}
@@ -210,8 +213,5 @@ func (m *Member) authenticate(e *Entry, log protocol.LogID, c *chain, record *pr
 	if now := m.Now(); m.line != nil && now < m.line.live && record.At.Add(2*protocol.MaxClockSkew) < now && m.Roster().Standing(h.Device, now) == roster.Expired {
 		e.doubts = append(e.doubts, fmt.Sprintf("an item of %q, whose approval has expired, has only now arrived: the operator may have backdated it", m.Roster().Label(h.Device)))
 	}
-	if err := c.Fresh(h); err != nil {
-		return err
-	}
-	return m.checkFirst(h)
+	return c.Fresh(h)
 }

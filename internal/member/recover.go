@@ -15,18 +15,21 @@ func (m *Member) RecoverBus(ctx context.Context, root roster.Root) error {
 	if _, err := m.Sync(ctx); err != nil {
 		return err
 	}
-	var keys bus.Keys
+	// Nobody can check an escrow before it is opened, so a phone's word goes before an agent's.
+	byPhone := map[bool]bus.Keys{}
 	err := m.stored(protocol.BusGroupLog, 0, func(_ uint64, s *storedEntry) bool {
 		record, _ := protocol.Decode[protocol.Record](s.Record) // it was decoded when it was stored
 		if h, err := record.Item.Open(); err == nil && !s.Void && h.Kind == protocol.KindCommit {
-			keys = keys.With(escrowed(root, h, record.Item.Body))
+			phone := m.Roster().IsPhone(h.Device)
+			byPhone[phone] = byPhone[phone].With(escrowed(root, h, record.Item.Body))
 		}
 		return true
 	})
 	if err != nil || m.Head(protocol.BusGroupLog) == 0 {
 		return err // a bus that was never started is started by Tend
 	}
-	if keys.Naming.IsZero() {
+	keys := byPhone[true].With(byPhone[false])
+	if byPhone[true].Naming.IsZero() {
 		return dishonest("the operator shows no commit whose escrow the recovery code opens")
 	}
 	m.mu.Lock()
@@ -38,14 +41,16 @@ func (m *Member) RecoverBus(ctx context.Context, root roster.Root) error {
 		return err
 	}
 
-	change := Change{restart: true, Add: map[protocol.ID][]byte{}}
+	change := Change{restart: true, offers: map[protocol.ID][]byte{}}
 	for _, device := range m.Roster().Devices() {
 		if device.ID == m.id || !m.Roster().Standing(device.ID, m.Now()).Good() {
 			continue
 		}
 		// A device that has no key package left asks to be added when it next connects.
 		if keyPackage, err := Call(ctx, m, protocol.OpTakeKeyPackage, device.ID); err == nil {
-			change.Add[device.ID] = keyPackage
+			if _, flaw := ownerOf(keyPackage, device.ID); flaw == nil {
+				change.offers[device.ID] = keyPackage
+			}
 		} else if !fault.Is(err, fault.NotFound) {
 			return err
 		}

@@ -1,7 +1,6 @@
 package member
 
 import (
-	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 )
 
@@ -10,17 +9,11 @@ import (
 // marks the next one Again; a reader looks in the rest. A try that comes after a
 // later one is refused for its counter.
 
-// longestLook bounds the records that are searched for one earlier try.
-const longestLook = 1 << 16
-
 // earlierTry finds a device's item with an id among a log's records after a position. It needs m.mu.
 func (m *Member) earlierTry(log protocol.LogID, device, id protocol.ID, after uint64) (found trace, err error) {
 	c := m.chains[log]
 	if c == nil || c.Writers[device].Seq <= after {
 		return found, nil
-	}
-	if c.Head.Seq-after > longestLook {
-		return found, fault.New(fault.OutcomeUnknown, "too much has been written since the write was first tried to tell whether it landed")
 	}
 	isIt := func(t trace) bool {
 		if t.device == device && t.item == id && t.seq > after {
@@ -42,10 +35,14 @@ func (m *Member) earlierTry(log protocol.LogID, device, id protocol.ID, after ui
 	return found, nil
 }
 
-// checkFirst refuses an item that repeats one which its writer had not seen. It needs m.mu.
-func (m *Member) checkFirst(h *protocol.Header) error {
-	if !h.Again {
+// checkFirst refuses the content of a message that repeats one which its writer had not seen. The record
+// still counts, as it did for the operator. Other items cannot land twice, since the first undoes their preconditions. It needs m.mu.
+func (m *Member) checkFirst(c *chain, h *protocol.Header) error {
+	if !h.Again || h.Act != nil || h.Kind != protocol.KindChat && h.Log.Kind() != protocol.TopicKind {
 		return nil
+	}
+	if err := c.CheckRetry(h); err != nil {
+		return unverified("it was tried before, too long ago to tell whether that landed")
 	}
 	first, err := m.earlierTry(h.Log, h.Device, h.ID, h.Seen.Seq)
 	if err == nil && first.seq != 0 {

@@ -61,6 +61,14 @@ func (c *Chain) Fresh(h *Header) error {
 	return nil
 }
 
+// CheckRetry refuses a further try from a writer so far behind that readers would have to search long for an earlier one.
+func (c *Chain) CheckRetry(h *Header) error {
+	if h.Again && c.Writers[h.Device].Seq > h.Seen.Seq && c.Head.Seq-h.Seen.Seq > MaxRetryLag {
+		return fault.New(fault.EpochStale, "the writer must catch up before it tries again")
+	}
+	return nil
+}
+
 // Count notes that the item at the head was accepted.
 func (c *Chain) Count(h *Header) {
 	c.Epoch = h.Epoch

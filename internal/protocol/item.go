@@ -81,6 +81,8 @@ type Header struct {
 	Resumes *uint64 `cbor:"19,keyasint,omitempty"`
 	// Again means that the item was sent before, under this ID and a lower Counter.
 	Again bool `cbor:"20,keyasint,omitempty"`
+	// Naming is in the bus's first commit. It is the check value of the naming key, which newcomers are handed by others.
+	Naming Hash `cbor:"21,keyasint,omitzero"`
 }
 
 // NextEpoch returns the epoch that a commit leads to.

@@ -52,6 +52,8 @@ const (
 	MaxClaimedPaths = 4096
 	// MaxStride bounds the records that one checkpoint prunes, which the operator replays in its turn.
 	MaxStride = 4096
+	// MaxRetryLag bounds the records that a reader searches for an earlier try of a write.
+	MaxRetryLag = 4096
 	// MaxAssistants bounds the hosted assistants of one airdress.
 	MaxAssistants = 64
 	// MaxConnections and MaxStrangers bound one operator. A stranger has not yet said who it is.

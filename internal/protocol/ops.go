@@ -66,6 +66,9 @@ const (
 	OpHalt Op[ID, map[LogID]uint64] = "halt"
 )
 
+// OpHaltPhones is the root's call. It is OpHalt for every phone.
+const OpHaltPhones Op[None, map[LogID]uint64] = "halt_phones"
+
 // TokenHash is all that the operator stores of a token or a link's secret.
 func TokenHash(token secret.Key) Hash { return Sum("token", token.Reveal()) }
 

@@ -103,6 +103,15 @@ type stop struct {
 	conversations []protocol.LogID
 }
 
+// stopped returns the device after a suspension, or a revocation if it is for good.
+func (d *Device) stopped(s stop, forGood bool) Device {
+	after := *d
+	if after.stops = append(slices.Clip(d.stops), s); forGood && d.revokedBy == 0 {
+		after.revokedBy = s.entry
+	}
+	return after
+}
+
 func (d *Device) lastStop() stop {
 	if len(d.stops) == 0 {
 		return stop{}

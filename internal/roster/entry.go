@@ -21,6 +21,8 @@ const (
 	Revoke
 	Suspend
 	Resume
+	// Recover is signed by the root. It admits a phone, whatever the limit on devices, and revokes every other.
+	Recover
 )
 
 // Entry is the body of a roster item. Its header's Roster field names the entry before.
@@ -28,7 +30,7 @@ type Entry struct {
 	Action Action `cbor:"1,keyasint"`
 	// At is the signer's time.
 	At protocol.Time `cbor:"2,keyasint"`
-	// Card is the device that Genesis or Admit admits.
+	// Card is the device that Genesis, Admit or Recover admits.
 	Card *Card `cbor:"3,keyasint,omitempty"`
 	// Device is the device that any other action concerns.
 	Device protocol.ID `cbor:"4,keyasint,omitzero"`
@@ -42,9 +44,11 @@ type Entry struct {
 	Conversations []protocol.LogID `cbor:"9,keyasint,omitempty"`
 }
 
+func (e *Entry) admits() bool { return e.Action == Genesis || e.Action == Admit || e.Action == Recover }
+
 // Subject returns the device that the entry concerns.
 func (e *Entry) Subject() protocol.ID {
-	if e.Action == Genesis || e.Action == Admit {
+	if e.admits() {
 		return e.Card.ID()
 	}
 	return e.Device
@@ -128,16 +132,21 @@ func (r *Roster) apply(e *Entry, signer protocol.ID) error {
 		return err
 	}
 	position := r.Head().Seq
+	if e.Action == Recover {
+		if !r.IsRoot(signer) || device.Role != Phone {
+			return fault.New(fault.Refused, "only the recovery code recovers, and only a phone")
+		}
+		for _, id := range r.phones {
+			r.devices[id] = new(r.devices[id].stopped(stop{entry: position, cutoffs: e.Cutoffs}, true))
+		}
+	}
 	switch e.Action {
 	case Revoke, Suspend:
-		device.stops = append(slices.Clip(device.stops), stop{
+		device = device.stopped(stop{
 			entry: position, own: e.Action == Revoke && signer == device.ID, cutoffs: e.Cutoffs, conversations: e.Conversations,
-		})
-		if e.Action == Revoke && device.revokedBy == 0 {
-			device.revokedBy = position
-		}
+		}, e.Action == Revoke)
 	default:
-		if r.countGood(e.At, device.ID) >= protocol.MaxDevices {
+		if e.Action != Recover && r.countGood(e.At, device.ID) >= protocol.MaxDevices {
 			return fault.New(fault.LimitReached, "the airdress has its limit of %d devices", protocol.MaxDevices).
 				WithHint("revoke one with `airdress-agent phone revoke DEVICE`")
 		}
@@ -160,7 +169,7 @@ func (r *Roster) apply(e *Entry, signer protocol.ID) error {
 
 // subjectOf returns a copy of the device that an entry concerns, if its standing allows the action.
 func (r *Roster) subjectOf(e *Entry) (Device, error) {
-	if e.Action == Genesis || e.Action == Admit {
+	if e.admits() {
 		if err := e.Card.Check(); err != nil {
 			return Device{}, err
 		}

@@ -96,6 +96,17 @@ func (r *Roster) Phones(at protocol.Time) (phones []protocol.ID) {
 	return phones
 }
 
+// Stopped returns the devices that an entry, which follows this roster, suspends or revokes.
+func (r *Roster) Stopped(e *Entry) []protocol.ID {
+	switch e.Action {
+	case Revoke, Suspend:
+		return []protocol.ID{e.Device}
+	case Recover:
+		return r.phones
+	}
+	return nil
+}
+
 // IsRoot reports whether an id is that of the root's key.
 func (r *Roster) IsRoot(id protocol.ID) bool {
 	return r.rootKey != nil && id == protocol.DeviceID(r.rootKey)

@@ -254,3 +254,16 @@ func TestAConversationsRules(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRootRecoversAFullRoster(t *testing.T) {
+	t.Parallel()
+	w, spare := found(t), newParty(roster.Phone, "spare")
+	for range protocol.MaxDevices - 1 {
+		w.admit(roster.Phone, "a thief's")
+	}
+	Refused(t, w.enter(w.phone, roster.Admit, spare), fault.LimitReached)
+	Refused(t, w.enter(w.phone, roster.Recover, spare), fault.Refused)
+
+	Check(t, w.extend(w.root.Sign(w.Head(), roster.Entry{Action: roster.Recover, At: w.now, Card: &spare.Card})))
+	Same(t, w.Phones(w.now), spare.id)
+}

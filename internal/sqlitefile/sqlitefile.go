@@ -66,7 +66,7 @@ func (s *Statements) statement(query string) (*sql.Stmt, error) {
 	if known := s.prepared[query]; known != nil {
 		return known, nil
 	}
-	statement, err := s.on.PrepareContext(context.Background(), query) //nolint:sqlclosecheck // kept until Close
+	statement, err := s.on.PrepareContext(context.Background(), query) //nolint:sqlclosecheck // kept until Close //nolint:sqlclosecheck // kept until Close
 	if err == nil {
 		s.prepared[query] = statement
 	}

@@ -165,7 +165,9 @@ func leave(r *shell.Run, m *machine) error {
 		return err
 	}
 	lines := []string{"The device's keys and history are deleted."}
-	if !left.SignedOut {
+	if left.WasCopy {
+		lines = append(lines, "This was a copy. The device stays approved for the other, so revoke it only if that one is gone or is not yours.")
+	} else if !left.SignedOut {
 		lines = append(lines, fmt.Sprintf("It could not be signed out (%s), so revoke it on a phone:", cmp.Or(left.Reason, "no reason given")),
 			"  airdress-agent phone revoke "+left.DeviceID.String()+m.onPhone)
 	}
