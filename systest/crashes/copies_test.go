@@ -109,7 +109,8 @@ func TestABackupTakenDuringARunGivesUpTheKeysThatWereUsedSince(t *testing.T) {
 	backup.Start()
 	Eventually(t, "the phone to add the device again", func() bool {
 		Check(t, n.Phone.Tend(n.Ctx()))
-		return n.Records(talk)[len(n.Records(talk))-1].Header.Kind == protocol.KindCommit
+		records := n.Records(talk)
+		return records[len(records)-1].Header.Kind == protocol.KindCommit
 	})
 	say(t, backup, talk, "third")
 	after := n.Records(talk)
