@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"runtime"
 	"sync"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -139,6 +140,10 @@ func (w *wire) flush() {
 		for len(w.unsent) == 0 && !w.closing {
 			w.changed.Wait()
 		}
+		// The sender that woke this goroutine may be the first of many that are ready to run.
+		w.mu.Unlock()
+		runtime.Gosched()
+		w.mu.Lock()
 		if cap(batch) > keptBuffer {
 			batch = nil
 		}

@@ -17,8 +17,11 @@ func (c *connection) append(items []protocol.Item) step {
 	}
 	headers, flaws := make([]*protocol.Header, len(items)), make([]error, len(items))
 	for i := range items {
-		headers[i], flaws[i] = c.verify(&items[i])
+		if headers[i], flaws[i] = c.verify(&items[i]); flaws[i] == nil && c.firstCounter == 0 {
+			c.firstCounter = headers[i].Counter
+		}
 	}
+	firstCounter := c.firstCounter
 	return c.inTurn(deviceOrRoot, func(in call) (any, error) {
 		if err := in.pay(len(items)); err != nil {
 			return nil, err
@@ -26,7 +29,7 @@ func (c *connection) append(items []protocol.Item) step {
 		verdicts := make([]protocol.Verdict, len(items))
 		for i, err := range flaws {
 			if err == nil {
-				verdicts[i].Seq, err = in.append(headers[i], items[i])
+				verdicts[i].Seq, err = in.appendAfter(firstCounter, headers[i], items[i])
 			}
 			if verdicts[i].Fault, err = refusal(err); err != nil {
 				return nil, err
@@ -50,8 +53,20 @@ func (c *connection) verify(item *protocol.Item) (*protocol.Header, error) {
 	return h, c.verifier.Verify(c.caller.key, item)
 }
 
-// append returns where the item stands in its log. A repeat gets the first
-// answer whatever has changed since; a refusal is not remembered.
+// appendAfter is append for a device's item. firstCounter is that of its connection's first.
+func (s *space) appendAfter(firstCounter uint64, h *protocol.Header, item protocol.Item) (uint64, error) {
+	log, err := s.log(h.Log)
+	if err == nil && h.Log.Kind() == protocol.TopicKind {
+		err = log.Chain.CheckSuccessor(h, firstCounter)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return s.append(h, item)
+}
+
+// append returns where the item stands in its log. A repeat of one that is remembered gets
+// the first answer whatever has changed since; a refusal is not remembered.
 func (s *space) append(h *protocol.Header, item protocol.Item) (uint64, error) {
 	log, err := s.log(h.Log)
 	if err != nil {
@@ -63,15 +78,20 @@ func (s *space) append(h *protocol.Header, item protocol.Item) (uint64, error) {
 		return 0, err
 	}
 	if refused == nil {
-		seq := log.Chain.Head.Seq + 1
-		if first, err := s.q.Remember(s.Key, h.ID, store.Accepted{Digest: h.Digest, Seq: seq}, s.now); err != nil {
-			return 0, err
-		} else if first {
+		seq, first := log.Chain.Head.Seq+1, true
+		if h.Remembered() {
+			if first, err = s.q.Remember(s.Key, h.ID, store.Accepted{Digest: h.Digest, Seq: seq}, s.now); err != nil {
+				return 0, err
+			}
+		}
+		if first {
 			if err := s.place(log, h, item); err != nil {
 				return 0, err
 			}
 			return seq, effects()
 		}
+	} else if !h.Remembered() {
+		return 0, refused
 	}
 	switch earlier, err := s.q.Recall(s.Key, h.ID); {
 	case err != nil:

@@ -43,7 +43,9 @@ type connection struct {
 	challenge protocol.Challenge
 	feed      *feed
 	inFlight  *semaphore.Weighted
-	verifier  protocol.Verifier
+	// verifier and firstCounter belong to the reader.
+	verifier     protocol.Verifier
+	firstCounter uint64
 
 	life context.Context
 	drop context.CancelFunc

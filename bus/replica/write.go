@@ -51,8 +51,11 @@ func (r *Replica) write(ctx context.Context, w Writer, p bus.Payload, act *proto
 	}
 	keys := r.member.BusKeys()
 	write := member.Write{
-		Log: keys.Topic(p.Topic), ID: w.Once, Session: r.SessionID(w.Name), Meaning: p.Meaning(act), Act: act, Answers: answers,
+		Log: keys.Topic(p.Topic), ID: w.Once, Session: r.SessionID(w.Name), Act: act, Answers: answers,
 		Public: p.Topic != bus.Direct && (p.Kind == bus.KindMessage || p.Kind == bus.KindAck),
+	}
+	if w.Once != (protocol.ID{}) {
+		write.Meaning = p.Meaning(act)
 	}
 	if act != nil {
 		keys.Bind(&p, act)

@@ -18,8 +18,11 @@ const maxAttempts = 50
 // draft is a write before it is sealed. It is sealed afresh for every try, under the same id.
 type draft struct {
 	header protocol.Header
-	// meaning is what makes a retry the same write.
+	// meaning is what makes a repeat the same write. A topic's write that has none is
+	// never repeated by its caller, and the device's own retries need no help from the operator.
 	meaning []byte
+	// size is about that of its body.
+	size int
 	// seal completes the header and returns the body. It runs under the member's
 	// lock, and what it puts in the batch is on disk before the item leaves.
 	seal func(*vault.Batch, *protocol.Header) ([]byte, error)
@@ -54,8 +57,10 @@ func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
 	if d.header.ID == (protocol.ID{}) {
 		d.header.ID = protocol.NewID(m.Now())
 	}
-	digest := m.digestKey.MAC(protocol.Statement("digest", d.header.ID[:]), d.header.Log[:], d.meaning)
-	d.header.Digest = protocol.ID(digest[:len(protocol.ID{})])
+	if d.meaning != nil || d.header.Remembered() {
+		digest := m.digestKey.MAC(protocol.Statement("digest", d.header.ID[:]), d.header.Log[:], d.meaning)
+		d.header.Digest = protocol.ID(digest[:len(protocol.ID{})])
+	}
 
 	receipt, inDoubt := Receipt{ID: d.header.ID}, false
 	for attempt := 1; ; attempt++ {
@@ -94,6 +99,9 @@ func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
 }
 
 func (l *line) submit(ctx context.Context, d *draft) (Receipt, error) {
+	if d.header.Log.Kind() == protocol.TopicKind && !l.topics {
+		return Receipt{}, errNoKeys
+	}
 	s := &submission{draft: d, ctx: ctx, answer: make(chan link.Outcome[Receipt], 1)}
 	l.outbox.add(s)
 	return link.Await(ctx, l.Conn, s.answer)
@@ -138,7 +146,7 @@ func (m *Member) sealBatch(batch []*submission) (sent []*submission, sealed []pr
 		}
 		if s.firstSeen != nil {
 			// A line has caught up before it sends, so an earlier try that landed is known by now.
-			if landed, err := m.earlierTry(s.header.Log, m.id, s.header.ID, *s.firstSeen); err != nil || landed.digest == s.header.Digest {
+			if landed, err := m.earlierTry(s.header.Log, m.id, s.header.ID, *s.firstSeen); err != nil || landed.seq != 0 && landed.digest == s.header.Digest {
 				s.answer <- link.Outcome[Receipt]{Result: landed.receipt(), Err: err}
 				continue
 			}
@@ -196,8 +204,6 @@ func (m *Member) deliverVerdicts(l *line, sent []*submission, verdicts []protoco
 		case err != nil:
 		case verdicts[i].Fault != nil:
 			outcome.Err = link.Relayed(verdicts[i].Fault)
-		case s.header.Log.Kind() == protocol.TopicKind && !l.topics:
-			outcome.Err = errNoKeys
 		default:
 			if t, _ := m.traceAt(s.header.Log, verdicts[i].Seq); t.item == s.header.ID && t.device == m.id {
 				outcome.Result = t.receipt()

@@ -86,7 +86,7 @@ func (o *outbox) take(lingered bool) (batch []*submission, short bool) {
 	}
 	count := 0
 	for size := 0; count < len(o.waiting) && count < protocol.MaxBatch && size < protocol.FrameTarget; count++ {
-		size += len(o.waiting[count].meaning)
+		size += o.waiting[count].size
 	}
 	batch, o.waiting = o.waiting[:count:count], o.waiting[count:]
 	o.batches, o.flying = o.batches+1, o.flying+count

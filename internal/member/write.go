@@ -20,7 +20,7 @@ type Write struct {
 	ID      protocol.ID
 	Session protocol.ID
 	Plain   []byte
-	// Meaning is the part of Plain that a repeat must share.
+	// Meaning is the part of Plain that a repeat must share. It is needed only with an ID.
 	Meaning []byte
 
 	// The rest is for topics. Public writes go in the clear while their topic is open.
@@ -83,7 +83,7 @@ func (m *Member) awaitKeys(ctx context.Context, log protocol.LogID) error {
 func (m *Member) Post(ctx context.Context, w Write) (Receipt, error) {
 	return m.append(ctx, &draft{
 		header:  protocol.Header{Log: w.Log, ID: w.ID, Session: w.Session, Kind: protocol.KindSealed, Act: w.Act, Fence: w.Fence, Answers: w.Answers},
-		meaning: w.Meaning,
+		meaning: w.Meaning, size: len(w.Plain),
 		seal: func(_ *vault.Batch, h *protocol.Header) ([]byte, error) {
 			if _, err := m.sealable(h); err != nil {
 				return nil, err
@@ -105,7 +105,7 @@ func (m *Member) Post(ctx context.Context, w Write) (Receipt, error) {
 func (m *Member) Say(ctx context.Context, w Write) (Receipt, error) {
 	sealed := 0
 	d := &draft{
-		header: protocol.Header{Log: w.Log, ID: w.ID, Session: w.Session, Kind: protocol.KindChat}, meaning: w.Meaning,
+		header: protocol.Header{Log: w.Log, ID: w.ID, Session: w.Session, Kind: protocol.KindChat}, meaning: w.Meaning, size: len(w.Plain),
 		seal: func(b *vault.Batch, h *protocol.Header) ([]byte, error) {
 			g, err := m.sealable(h)
 			if err != nil {

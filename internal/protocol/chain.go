@@ -4,7 +4,6 @@ import "github.com/airdress/airdress/internal/fault"
 
 // Record is an item as the operator placed it in a log.
 type Record struct {
-	_   struct{} `cbor:",toarray"`
 	Seq uint64
 	// Previous is the hash of the record before, so a log can be checked from any known point.
 	Previous Hash
@@ -65,6 +64,15 @@ func (c *Chain) Fresh(h *Header) error {
 func (c *Chain) CheckRetry(h *Header) error {
 	if h.Again && c.Writers[h.Device].Seq > h.Seen.Seq && c.Head.Seq-h.Seen.Seq > MaxRetryLag {
 		return fault.New(fault.EpochStale, "the writer must catch up before it tries again")
+	}
+	return nil
+}
+
+// CheckSuccessor refuses an item whose writer has not seen all that it wrote here before a
+// counter, the first of its connection. So no write and its retry both land, though no id is remembered.
+func (c *Chain) CheckSuccessor(h *Header, firstCounter uint64) error {
+	if last := c.Writers[h.Device]; last.Counter < firstCounter && last.Seq > h.Seen.Seq {
+		return fault.New(fault.EpochStale, "the writer must catch up with what its last connection wrote")
 	}
 	return nil
 }

@@ -40,15 +40,25 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// Encode returns value as CBOR. Our types always encode, so a failure is a bug and panics.
-func Encode(value any) []byte { return must(encoding.Marshal(value)) }
+// Encode returns value as CBOR, or in its layout if it has one. Our types always encode, so a failure is a bug and panics.
+func Encode(value any) []byte {
+	if laidOut, ok := value.(interface{ encode() []byte }); ok {
+		return laidOut.encode()
+	}
+	return must(encoding.Marshal(value))
+}
 
 // EncodeSorted is Encode that gives equal values equal bytes (RFC 8949 section 4.2.1).
 func EncodeSorted(value any) []byte { return must(sorted.Marshal(value)) }
 
 // Decode is strict: it refuses unknown fields, repeated keys and trailing bytes.
+// A Record or an Item points into data. Any other value is a copy.
 func Decode[T any](data []byte) (value T, err error) {
-	err = decoding.Unmarshal(data, &value)
+	if laidOut, ok := any(&value).(interface{ decode([]byte) error }); ok {
+		err = laidOut.decode(data)
+	} else {
+		err = decoding.Unmarshal(data, &value)
+	}
 	return value, err
 }
 

@@ -83,7 +83,9 @@ func FuzzFrames(f *testing.F) {
 	f.Add(protocol.Encode(protocol.Record{Seq: 1, Item: protocol.Unsigned{}.Item()}))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
 		settles[protocol.Frame](t, encoded)
-		settles[protocol.Record](t, encoded)
+		if record, err := protocol.Decode[protocol.Record](encoded); err == nil {
+			Same(t, protocol.Encode(record), encoded...)
+		}
 	})
 }
 

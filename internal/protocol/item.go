@@ -46,25 +46,27 @@ func (e Epoch) Compare(other Epoch) int {
 }
 
 // Header is the signed part of an item, and all of it that the operator can read.
+// The fields up to Body are laid out by position, and the rest follow as CBOR if any is set.
 type Header struct {
-	Airdress Hash  `cbor:"1,keyasint"`
-	Log      LogID `cbor:"2,keyasint"`
-	ID       ID    `cbor:"3,keyasint"`
-	Kind     Kind  `cbor:"4,keyasint"`
-	Device   ID    `cbor:"5,keyasint,omitzero"`
+	Airdress Hash  `cbor:"-"`
+	Log      LogID `cbor:"-"`
+	ID       ID    `cbor:"-"`
+	Kind     Kind  `cbor:"-"`
+	Device   ID    `cbor:"-"`
 	// Session is the keyed hash of the writing session's device and name.
-	Session ID `cbor:"6,keyasint,omitzero"`
+	Session ID `cbor:"-"`
 	// Epoch is the group's epoch in which the body was sealed. It must be the current one.
-	Epoch Epoch `cbor:"7,keyasint,omitzero"`
+	Epoch Epoch `cbor:"-"`
 	// Counter rises with everything that the device signs; see RunCounter.
-	Counter uint64 `cbor:"8,keyasint,omitempty"`
+	Counter uint64 `cbor:"-"`
 	// Roster is the newest roster entry that the device knew. It must be the current one.
-	Roster Head `cbor:"9,keyasint,omitzero"`
+	Roster Head `cbor:"-"`
 	// Seen is the newest record of this log that the device knew.
-	Seen Head `cbor:"10,keyasint,omitzero"`
+	Seen Head `cbor:"-"`
 	// Body is the hash of the item's body. Sign sets it.
-	Body Hash `cbor:"11,keyasint"`
-	// Digest is a keyed hash of the plaintext, by which a retry is known though it is sealed afresh.
+	Body Hash `cbor:"-"`
+
+	// Digest is a keyed hash of the plaintext, by which a repeat is known though it is sealed afresh.
 	Digest ID `cbor:"12,keyasint,omitzero"`
 	// Answers is the request that this item grants. It must be open.
 	Answers Code `cbor:"13,keyasint,omitzero"`
@@ -104,6 +106,10 @@ func (h *Header) Attested() bool {
 	return (h.Kind == KindUnassign || h.Kind == KindOpen) && h.Device == ID{}
 }
 
+// Remembered reports whether the operator keeps the item's id, to give a repeat the first answer.
+// It does for all but a topic's items without a Digest, which no caller will repeat.
+func (h *Header) Remembered() bool { return h.Log.Kind() != TopicKind || h.Digest != ID{} }
+
 // RunCounter returns the first counter of a device's run. A device stores a
 // higher run each time it starts, so counters never repeat and none is stored.
 func RunCounter(run uint64) uint64 { return run << 40 }
@@ -123,7 +129,6 @@ type Commit struct {
 
 // Item is one write. It verifies alone, though its signature covers a batch.
 type Item struct {
-	_ struct{} `cbor:",toarray"`
 	// Header is kept as the bytes that were signed.
 	Header    []byte
 	Body      []byte
@@ -140,13 +145,13 @@ type Unsigned struct {
 // Item binds the body to the header. The result has no signature.
 func (u Unsigned) Item() Item {
 	u.Header.Body = Sum("body", u.Body)
-	return Item{Header: Encode(u.Header), Body: u.Body}
+	return Item{Header: u.Header.encode(), Body: u.Body}
 }
 
 // Open decodes the header and checks the body against it. It checks no signature.
 func (it *Item) Open() (*Header, error) {
-	header, err := Decode[Header](it.Header)
-	if err != nil {
+	var header Header
+	if err := header.decode(it.Header); err != nil {
 		return nil, fault.New(fault.Unverified, "an item's header is malformed: %v", err)
 	}
 	if header.Body != Sum("body", it.Body) {
@@ -182,6 +187,7 @@ func Statement(label string, content []byte) []byte {
 // is not safe for concurrent use.
 type Verifier struct {
 	proven map[signedRoot]struct{}
+	nodes  nodeCache
 }
 
 type signedRoot struct {
@@ -192,7 +198,7 @@ type signedRoot struct {
 
 // Verify checks that key signed the item's header.
 func (v *Verifier) Verify(key ed25519.PublicKey, it *Item) error {
-	if signed, ok := signedRootOf(key, it); ok {
+	if signed, ok := v.signedRootOf(key, it); ok {
 		if _, known := v.proven[signed]; known {
 			return nil
 		}
@@ -206,7 +212,7 @@ func (v *Verifier) Verify(key ed25519.PublicKey, it *Item) error {
 
 // Made notes the batch of an item that the caller has just signed itself.
 func (v *Verifier) Made(key ed25519.PublicKey, it *Item) {
-	if signed, ok := signedRootOf(key, it); ok {
+	if signed, ok := v.signedRootOf(key, it); ok {
 		v.remember(signed)
 	}
 }
@@ -218,7 +224,7 @@ func (v *Verifier) remember(signed signedRoot) {
 	v.proven[signed] = struct{}{}
 }
 
-func signedRootOf(key ed25519.PublicKey, it *Item) (signed signedRoot, ok bool) {
-	signed.root, ok = it.Proof.root(it.Hash())
+func (v *Verifier) signedRootOf(key ed25519.PublicKey, it *Item) (signed signedRoot, ok bool) {
+	signed.root, ok = it.Proof.root(it.Hash(), &v.nodes)
 	return signed, ok && fill(signed.key[:], key) == nil && fill(signed.signature[:], it.Signature) == nil
 }

@@ -8,7 +8,6 @@ import (
 
 // Proof leads from a leaf to its batch's Merkle root.
 type Proof struct {
-	_ struct{} `cbor:",toarray"`
 	// Sides has bit i set if the i-th sibling, counted from the leaf, is on the left.
 	Sides uint8
 	// Siblings is their hashes, joined.
@@ -50,16 +49,27 @@ func (p *Proof) extend(sibling Hash, onLeft bool) {
 	p.Siblings = append(p.Siblings, sibling[:]...)
 }
 
-func (p *Proof) root(node Hash) (Hash, bool) {
+// nodeCache holds the last node that was hashed at each depth, which the next item of a batch mostly shares.
+type nodeCache [maxProofDepth]struct{ left, right, parent Hash }
+
+func (c *nodeCache) parent(depth int, left, right Hash) Hash {
+	last := &c[depth]
+	if last.left != left || last.right != right || last.parent == (Hash{}) {
+		last.left, last.right, last.parent = left, right, Sum("node", left[:], right[:])
+	}
+	return last.parent
+}
+
+func (p *Proof) root(node Hash, nodes *nodeCache) (Hash, bool) {
 	if len(p.Siblings)%sha256.Size != 0 || len(p.Siblings) > maxProofDepth*sha256.Size {
 		return Hash{}, false
 	}
 	sides := p.Sides
-	for sibling := range slices.Chunk(p.Siblings, sha256.Size) {
-		if sides&1 == 1 {
-			node = Sum("node", sibling, node[:])
+	for depth := range len(p.Siblings) / sha256.Size {
+		if sibling := Hash(p.Siblings[depth*sha256.Size:]); sides&1 == 1 {
+			node = nodes.parent(depth, sibling, node)
 		} else {
-			node = Sum("node", node[:], sibling)
+			node = nodes.parent(depth, node, sibling)
 		}
 		sides >>= 1
 	}

@@ -68,6 +68,13 @@ func (p *Probe) Sign(h protocol.Header, body func(*protocol.Header) []byte) prot
 			h.Epoch = record.Header.NextEpoch()
 		}
 	}
+	if h.Log.Kind() == protocol.TopicKind {
+		h.Digest = cmp.Or(h.Digest, h.ID)
+		if records := p.net.Records(h.Log); len(records) > 0 && h.Seen.Seq == 0 {
+			last := records[len(records)-1].Record
+			h.Seen = protocol.Head{Seq: last.Seq, Hash: protocol.RecordHash(protocol.Encode(last))}
+		}
+	}
 	content := body(&h)
 	return protocol.Sign(p.SigningKey(), protocol.Unsigned{Header: h, Body: content})[0]
 }

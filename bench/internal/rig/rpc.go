@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"strconv"
 	"sync"
 
@@ -112,6 +113,11 @@ func (c *rpc) send(method string, params []byte, waiter chan answer) (err error)
 		return nil
 	}
 	for c.sending = true; len(c.unsent) > 0 && err == nil; {
+		if len(c.waiting) > 1 { // as gRPC does for etcd, let callers that are ready go along
+			c.mu.Unlock()
+			runtime.Gosched()
+			c.mu.Lock()
+		}
 		batch := c.unsent
 		c.unsent = c.spare[:0]
 		c.mu.Unlock()
