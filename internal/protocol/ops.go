@@ -157,6 +157,8 @@ type FiledRequest struct {
 	Request SignedRequest `cbor:"1,keyasint"`
 	State   RequestState  `cbor:"2,keyasint"`
 	Filed   Time          `cbor:"3,keyasint"`
+	// Answer is a phone's signed answer to a permission prompt.
+	Answer *Answer `cbor:"4,keyasint,omitempty"`
 }
 
 // AssignmentState says how far an agent is in a conversation.

@@ -23,6 +23,8 @@ const (
 	Assignment RequestKind = "assignment"
 	// PolicyChange asks to change a topic's rules. Device signs it.
 	PolicyChange RequestKind = "policy"
+	// Permission asks whether an agent on Device, which signs it, may use a tool once. It encloses a Prompt.
+	Permission RequestKind = "permission"
 )
 
 // Admits reports whether granting such a request adds a device to the roster.

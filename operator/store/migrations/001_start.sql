@@ -138,7 +138,17 @@ CREATE TABLE requests (
     filed        INTEGER NOT NULL,
     expires      INTEGER NOT NULL,
     request      BLOB NOT NULL,
+    answer       BLOB NOT NULL, -- CBOR: a phone's answer to a permission prompt, or null
     UNIQUE (airdress, code)
+);
+CREATE INDEX requests_by_expiry ON requests (airdress, expires);
+
+-- Where each phone's browser takes Web Push messages.
+CREATE TABLE push_endpoints (
+    airdress INTEGER NOT NULL,
+    device   BLOB NOT NULL,
+    endpoint TEXT NOT NULL,
+    PRIMARY KEY (airdress, device)
 );
 
 CREATE TABLE key_packages (
