@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/airdress/airdress/internal/query"
 	"github.com/airdress/airdress/internal/sqlitefile"
 	"github.com/airdress/airdress/internal/statefile"
 	"github.com/airdress/airdress/internal/vault"
@@ -64,7 +65,7 @@ func (f *File) Scan(from, until []byte, limit int) ([]vault.Row, error) {
 	if err := f.flush(); err != nil {
 		return nil, err
 	}
-	return sqlitefile.All(f.sql, func(r *vault.Row) []any { return []any{&r.Key, &r.Value} },
+	return query.All(f.sql, func(r *vault.Row) []any { return []any{&r.Key, &r.Value} },
 		`SELECT key, value FROM rows WHERE key >= ? AND key < ? ORDER BY key LIMIT ?`, from, until, limit)
 }
 

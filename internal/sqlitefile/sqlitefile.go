@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	_ "modernc.org/sqlite" // the driver, without cgo
+
+	"github.com/airdress/airdress/internal/query"
 )
 
 // Open opens or creates a database that only this user can read. It has a
@@ -66,7 +68,7 @@ func (s *Statements) statement(query string) (*sql.Stmt, error) {
 	if known := s.prepared[query]; known != nil {
 		return known, nil
 	}
-	statement, err := s.on.PrepareContext(context.Background(), query) //nolint:sqlclosecheck // kept until Close //nolint:sqlclosecheck // kept until Close
+	statement, err := s.on.PrepareContext(context.Background(), query) //nolint:sqlclosecheck // kept until Close
 	if err == nil {
 		s.prepared[query] = statement
 	}
@@ -118,42 +120,21 @@ func (s *Statements) Close() (err error) {
 	return err
 }
 
-// All returns a query's rows. columns says where in a T each column goes.
-func All[T any](s *Statements, columns func(*T) []any, query string, args ...any) ([]T, error) {
-	statement, err := s.statement(query) //nolint:sqlclosecheck // kept until Close
+// Each calls read with each row of a query.
+func (s *Statements) Each(text string, args []any, read func(query.Row) error) error {
+	statement, err := s.statement(text) //nolint:sqlclosecheck // kept until Close
 	if err != nil {
-		return nil, err
+		return err
 	}
 	rows, err := statement.Query(args...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer rows.Close()
-	var all []T
 	for rows.Next() {
-		var row T
-		if err := rows.Scan(columns(&row)...); err != nil {
-			return nil, err
+		if err := read(rows); err != nil {
+			return err
 		}
-		all = append(all, row)
 	}
-	return all, rows.Err()
-}
-
-// First returns a query's first row, or nil.
-func First[T any](s *Statements, columns func(*T) []any, query string, args ...any) (*T, error) {
-	all, err := All(s, columns, query, args...)
-	if len(all) == 0 {
-		return nil, err
-	}
-	return &all[0], err
-}
-
-// Value returns the one column of a query's first row, or its zero value.
-func Value[T any](s *Statements, query string, args ...any) (value T, err error) {
-	first, err := First(s, func(v *T) []any { return []any{v} }, query, args...)
-	if first != nil {
-		value = *first
-	}
-	return value, err
+	return rows.Err()
 }

@@ -2,7 +2,7 @@ package store
 
 import (
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/sqlitefile"
+	"github.com/airdress/airdress/internal/query"
 )
 
 // Key is an airdress's row number, by which the other tables refer to it.
@@ -26,12 +26,12 @@ func (a *Airdress) columns() []any {
 
 // Airdress returns the airdress with this fingerprint, or nil.
 func (q Queries) Airdress(root protocol.Hash) (*Airdress, error) {
-	return sqlitefile.First(q.sql, (*Airdress).columns, selectAirdresses+`WHERE root = ?`, root[:])
+	return query.First(q.sql, (*Airdress).columns, selectAirdresses+`WHERE root = ?`, root[:])
 }
 
 // Airdresses returns all of them, oldest first.
 func (q Queries) Airdresses() ([]Airdress, error) {
-	return sqlitefile.All(q.sql, (*Airdress).columns, selectAirdresses+`ORDER BY id`)
+	return query.All(q.sql, (*Airdress).columns, selectAirdresses+`ORDER BY id`)
 }
 
 // SaveAirdress inserts or updates an airdress, by its Root.
@@ -55,7 +55,7 @@ func (q Queries) SpendSetupLink(secret protocol.Hash, now protocol.Time) (bool, 
 
 // PublicURL returns the address at which the operator last served, or "".
 func (q Queries) PublicURL() (string, error) {
-	return sqlitefile.Value[string](q.sql, `SELECT value FROM settings WHERE name = 'public_url'`)
+	return query.Value[string](q.sql, `SELECT value FROM settings WHERE name = 'public_url'`)
 }
 
 // SetPublicURL stores that address.

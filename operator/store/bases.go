@@ -6,7 +6,7 @@ import (
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/sqlitefile"
+	"github.com/airdress/airdress/internal/query"
 )
 
 // ErrPruned means that records were asked for which a checkpoint has removed.
@@ -21,7 +21,7 @@ type Base struct {
 
 // Base returns a topic's base.
 func (q Queries) Base(log int64) (Base, error) {
-	base, err := sqlitefile.First(q.sql, func(b *Base) []any { return []any{encoded(&b.Snapshot), &b.Checkpoint} },
+	base, err := query.First(q.sql, func(b *Base) []any { return []any{encoded(&b.Snapshot), &b.Checkpoint} },
 		`SELECT snapshot, checkpoint FROM bases WHERE log = ?`, log)
 	if base == nil {
 		return Base{}, err
@@ -31,7 +31,7 @@ func (q Queries) Base(log int64) (Base, error) {
 
 // Snapshot returns the newest snapshot of a topic from which its stored records go on.
 func (q Queries) Snapshot(log LogHead) (bus.Snapshot, error) {
-	recent, err := sqlitefile.First(q.sql, func(s *bus.Snapshot) []any { return []any{encoded(s)} }, `SELECT snapshot FROM snapshots WHERE log = ?`, log.Row)
+	recent, err := query.First(q.sql, func(s *bus.Snapshot) []any { return []any{encoded(s)} }, `SELECT snapshot FROM snapshots WHERE log = ?`, log.Row)
 	if err != nil {
 		return bus.Snapshot{}, err
 	}
@@ -80,7 +80,7 @@ func (q Queries) Kept(log int64, each func(records [][]byte) error) error {
 		record []byte
 	}
 	for after := uint64(0); ; {
-		rows, err := sqlitefile.All(q.sql, func(r *row) []any { return []any{&r.seq, &r.record} },
+		rows, err := query.All(q.sql, func(r *row) []any { return []any{&r.seq, &r.record} },
 			`SELECT seq, record FROM kept WHERE log = ? AND seq > ? ORDER BY seq LIMIT 64`, log, after)
 		if len(rows) == 0 {
 			return err

@@ -2,12 +2,12 @@ package store
 
 import (
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/sqlitefile"
+	"github.com/airdress/airdress/internal/query"
 )
 
 // Lineage returns the last that a device showed, which is zero if it showed none.
 func (q Queries) Lineage(a Key, device protocol.ID) (protocol.Lineage, error) {
-	last, err := sqlitefile.First(q.sql, func(l *protocol.Lineage) []any { return []any{encoded(l)} },
+	last, err := query.First(q.sql, func(l *protocol.Lineage) []any { return []any{encoded(l)} },
 		`SELECT lineage FROM lineages WHERE airdress = ? AND device = ?`, a, device[:])
 	if last == nil {
 		return protocol.Lineage{}, err

@@ -2,8 +2,8 @@ package store
 
 import (
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/query"
 	"github.com/airdress/airdress/internal/roster"
-	"github.com/airdress/airdress/internal/sqlitefile"
 )
 
 // LogHead is where a log ends. Row is zero until the log is first saved.
@@ -35,7 +35,7 @@ func (l *Log) columns() []any     { return append(l.LogHead.columns(), &l.Bytes,
 
 // Log returns a log, which is empty if it was never saved.
 func (q Queries) Log(a Key, id protocol.LogID) (*Log, error) {
-	log, err := sqlitefile.First(q.sql, (*Log).columns, selectLogs+`AND name = ?`, a, id[:])
+	log, err := query.First(q.sql, (*Log).columns, selectLogs+`AND name = ?`, a, id[:])
 	if log == nil {
 		log = &Log{LogHead: LogHead{ID: id}}
 	}
@@ -44,22 +44,22 @@ func (q Queries) Log(a Key, id protocol.LogID) (*Log, error) {
 
 // LogHeads returns the ends of an airdress's logs at one instant, ordered by id and so by kind.
 func (q Queries) LogHeads(a Key) ([]LogHead, error) {
-	return sqlitefile.All(q.sql, (*LogHead).columns, `SELECT id, name, seq, pruned FROM logs WHERE airdress = ? ORDER BY name`, a)
+	return query.All(q.sql, (*LogHead).columns, `SELECT id, name, seq, pruned FROM logs WHERE airdress = ? ORDER BY name`, a)
 }
 
 // CountLogs returns how many logs an airdress has.
 func (q Queries) CountLogs(a Key) (int, error) {
-	return sqlitefile.Value[int](q.sql, `SELECT count(*) FROM logs WHERE airdress = ?`, a)
+	return query.Value[int](q.sql, `SELECT count(*) FROM logs WHERE airdress = ?`, a)
 }
 
 // Stored returns the bytes of an airdress's records.
 func (q Queries) Stored(a Key) (int64, error) {
-	return sqlitefile.Value[int64](q.sql, `SELECT coalesce(sum(bytes), 0) FROM logs WHERE airdress = ?`, a)
+	return query.Value[int64](q.sql, `SELECT coalesce(sum(bytes), 0) FROM logs WHERE airdress = ?`, a)
 }
 
 // Measure counts the bytes of a log's records afresh.
 func (q Queries) Measure(log int64) (int64, error) {
-	return sqlitefile.Value[int64](q.sql, `SELECT (SELECT coalesce(sum(length(records)), 0) FROM runs WHERE log = ?1)
+	return query.Value[int64](q.sql, `SELECT (SELECT coalesce(sum(length(records)), 0) FROM runs WHERE log = ?1)
 		+ (SELECT coalesce(sum(length(record)), 0) FROM kept WHERE log = ?1)`, log)
 }
 
@@ -70,7 +70,7 @@ func (q Queries) SaveLog(a Key, log *Log) (err error) {
 	if log.Row != 0 {
 		return q.sql.Exec(`UPDATE logs SET seq = ?, pruned = ?, bytes = ?, state = ? WHERE id = ?`, log.Seq, log.Pruned, log.Bytes, state, log.Row)
 	}
-	log.Row, err = sqlitefile.Value[int64](q.sql, `INSERT INTO logs (airdress, name, seq, pruned, bytes, state) VALUES (?, ?, ?, 0, 0, ?) RETURNING id`,
+	log.Row, err = query.Value[int64](q.sql, `INSERT INTO logs (airdress, name, seq, pruned, bytes, state) VALUES (?, ?, ?, 0, 0, ?) RETURNING id`,
 		a, log.ID[:], log.Seq, state)
 	return err
 }
@@ -94,7 +94,7 @@ func (q Queries) AddRun(log int64, run Run) error {
 func (q Queries) runs(log int64, after, until uint64, each func(Run) error) error {
 	const mostAtOnce = 32
 	for limit := 1; after < until; limit = min(4*limit, mostAtOnce) {
-		runs, err := sqlitefile.All(q.sql, func(r *Run) []any { return []any{&r.Last, encoded(&r.Records)} },
+		runs, err := query.All(q.sql, func(r *Run) []any { return []any{&r.Last, encoded(&r.Records)} },
 			`SELECT last_seq, records FROM runs WHERE log = ? AND last_seq > ? ORDER BY last_seq LIMIT ?`, log, after, limit)
 		if len(runs) == 0 {
 			return err
@@ -150,6 +150,6 @@ func (q Queries) Remember(a Key, item protocol.ID, answer Accepted, now protocol
 
 // Recall returns the answer that an append with this id got, or nil.
 func (q Queries) Recall(a Key, item protocol.ID) (*Accepted, error) {
-	return sqlitefile.First(q.sql, func(r *Accepted) []any { return []any{fixed(&r.Digest), &r.Seq} },
+	return query.First(q.sql, func(r *Accepted) []any { return []any{fixed(&r.Digest), &r.Seq} },
 		`SELECT digest, seq FROM appends WHERE airdress = ? AND item = ?`, a, item[:])
 }

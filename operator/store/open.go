@@ -2,7 +2,7 @@ package store
 
 import (
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/sqlitefile"
+	"github.com/airdress/airdress/internal/query"
 )
 
 // OpenTopic notes the policy record of a topic that is open. One that was open already keeps its start.
@@ -18,12 +18,12 @@ func (q Queries) SealTopic(a Key, log protocol.LogID) error {
 
 // OpenedAt returns the position at which a topic was opened, or zero if it is sealed.
 func (q Queries) OpenedAt(a Key, log protocol.LogID) (uint64, error) {
-	return sqlitefile.Value[uint64](q.sql, `SELECT opened FROM open_topics WHERE airdress = ? AND log = ?`, a, log[:])
+	return query.Value[uint64](q.sql, `SELECT opened FROM open_topics WHERE airdress = ? AND log = ?`, a, log[:])
 }
 
 // OpenTopics returns an airdress's open topics.
 func (q Queries) OpenTopics(a Key) ([]protocol.OpenTopic, error) {
-	return sqlitefile.All(q.sql, func(t *protocol.OpenTopic) []any { return []any{&t.Policy, &t.LastSeq} },
+	return query.All(q.sql, func(t *protocol.OpenTopic) []any { return []any{&t.Policy, &t.LastSeq} },
 		`SELECT o.policy, l.seq FROM open_topics o JOIN logs l ON l.airdress = o.airdress AND l.name = o.log WHERE o.airdress = ?`, a)
 }
 
@@ -33,12 +33,12 @@ func assistantColumns(a *protocol.Assistant) []any { return []any{&a.Name, &a.Su
 
 // Assistants returns an airdress's hosted assistants, by name.
 func (q Queries) Assistants(a Key) ([]protocol.Assistant, error) {
-	return sqlitefile.All(q.sql, assistantColumns, selectAssistants+`ORDER BY name`, a)
+	return query.All(q.sql, assistantColumns, selectAssistants+`ORDER BY name`, a)
 }
 
 // Assistant returns the one that has a token, or nil.
 func (q Queries) Assistant(a Key, token protocol.Hash) (*protocol.Assistant, error) {
-	return sqlitefile.First(q.sql, assistantColumns, selectAssistants+`AND token = ?`, a, token[:])
+	return query.First(q.sql, assistantColumns, selectAssistants+`AND token = ?`, a, token[:])
 }
 
 // GrantAssistant adds an assistant, or replaces the one that has its name.

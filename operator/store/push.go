@@ -2,12 +2,12 @@ package store
 
 import (
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/sqlitefile"
+	"github.com/airdress/airdress/internal/query"
 )
 
 // PushSeed returns the secret from which the operator's VAPID key follows, or "" if it has none yet.
 func (q Queries) PushSeed() (string, error) {
-	return sqlitefile.Value[string](q.sql, `SELECT value FROM settings WHERE name = 'push_seed'`)
+	return query.Value[string](q.sql, `SELECT value FROM settings WHERE name = 'push_seed'`)
 }
 
 // OfferPushSeed stores the first such secret. It never replaces one, since every subscription is bound to the key.
@@ -17,7 +17,7 @@ func (q Queries) OfferPushSeed(seed string) error {
 
 // PushEndpoint returns where a phone takes pushes, or "".
 func (q Queries) PushEndpoint(a Key, phone protocol.ID) (string, error) {
-	return sqlitefile.Value[string](q.sql, `SELECT endpoint FROM push_endpoints WHERE airdress = ? AND device = ?`, a, phone[:])
+	return query.Value[string](q.sql, `SELECT endpoint FROM push_endpoints WHERE airdress = ? AND device = ?`, a, phone[:])
 }
 
 // SetPushEndpoint replaces a phone's endpoint. An empty one deletes it.

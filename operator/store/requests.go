@@ -2,8 +2,8 @@ package store
 
 import (
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/query"
 	"github.com/airdress/airdress/internal/roster"
-	"github.com/airdress/airdress/internal/sqlitefile"
 )
 
 // Request is a filed request, with the fields by which it is looked up.
@@ -33,17 +33,17 @@ const selectRequests = `SELECT code, kind, device, log, asker,
 
 // Request returns one request, or nil.
 func (q Queries) Request(a Key, now protocol.Time, code protocol.Code) (*Request, error) {
-	return sqlitefile.First(q.sql, (*Request).columns, selectRequests+`AND code = ?3`, a, now, code[:])
+	return query.First(q.sql, (*Request).columns, selectRequests+`AND code = ?3`, a, now, code[:])
 }
 
 // OpenRequests returns the requests that wait for an answer, oldest first.
 func (q Queries) OpenRequests(a Key, now protocol.Time) ([]Request, error) {
-	return sqlitefile.All(q.sql, (*Request).columns, selectRequests+`AND state = 'open' AND expires > ?2 ORDER BY id`, a, now)
+	return query.All(q.sql, (*Request).columns, selectRequests+`AND state = 'open' AND expires > ?2 ORDER BY id`, a, now)
 }
 
 // RequestsAbout returns the newest requests that concern a device, in any state, newest first. Prompts are left out.
 func (q Queries) RequestsAbout(a Key, now protocol.Time, device protocol.ID) ([]Request, error) {
-	return sqlitefile.All(q.sql, (*Request).columns, selectRequests+`AND device = ?3 AND kind <> ?4 ORDER BY id DESC LIMIT 100`, a, now, device[:], roster.Permission)
+	return query.All(q.sql, (*Request).columns, selectRequests+`AND device = ?3 AND kind <> ?4 ORDER BY id DESC LIMIT 100`, a, now, device[:], roster.Permission)
 }
 
 // AddRequest files a request.

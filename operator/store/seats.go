@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/sqlitefile"
+	"github.com/airdress/airdress/internal/query"
 )
 
 // Unending is the Last of a seat whose device is still in the conversation.
@@ -34,10 +34,10 @@ func optional[T ~[16]byte](id T) any {
 func (q Queries) Seats(a Key, of protocol.Selection) ([]Seat, error) {
 	where := `conversation = ?2`
 	if of.Conversation == (protocol.LogID{}) {
-		where = `?2 IS NULL` // apart, so that the usual case uses the index
+		where = `CAST(?2 AS BLOB) IS NULL` // apart, so that the usual case uses the index
 	}
-	return sqlitefile.All(q.sql, (*Seat).columns, `SELECT conversation, device, assignment, first_seq, last_seq FROM seats
-		WHERE airdress = ?1 AND `+where+` AND (?3 IS NULL OR device = ?3) ORDER BY id`,
+	return query.All(q.sql, (*Seat).columns, `SELECT conversation, device, assignment, first_seq, last_seq FROM seats
+		WHERE airdress = ?1 AND `+where+` AND (CAST(?3 AS BLOB) IS NULL OR device = ?3) ORDER BY id`,
 		a, optional(of.Conversation), optional(of.Device))
 }
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/sqlitefile"
+	"github.com/airdress/airdress/internal/query"
 )
 
 // OfferSignIn stores the hash of a sign-in link's secret.
@@ -14,14 +14,14 @@ func (q Queries) OfferSignIn(a Key, secret protocol.Hash, expires protocol.Time)
 
 // SpendSignInLink binds an unused link to a token. It reports true also if it was bound to that token before.
 func (q Queries) SpendSignInLink(a Key, secret, token protocol.Hash, now protocol.Time) (bool, error) {
-	bound, err := q.sql.Change(`UPDATE OR IGNORE sign_ins SET token = ?3
-		WHERE airdress = ?1 AND secret = ?2 AND (token = ?3 OR token IS NULL AND expires > ?4)`, a, secret[:], token[:], now)
+	bound, err := q.sql.Change(`UPDATE sign_ins SET token = ?3 WHERE airdress = ?1 AND secret = ?2 AND (token = ?3
+		OR token IS NULL AND expires > ?4 AND NOT EXISTS (SELECT 1 FROM sign_ins WHERE airdress = ?1 AND token = ?3))`, a, secret[:], token[:], now)
 	return bound == 1, err
 }
 
 // SignedIn reports whether a token is valid.
 func (q Queries) SignedIn(a Key, token protocol.Hash) (bool, error) {
-	return sqlitefile.Value[bool](q.sql, `SELECT TRUE FROM sign_ins WHERE airdress = ? AND token = ?`, a, token[:])
+	return query.Value[bool](q.sql, `SELECT TRUE FROM sign_ins WHERE airdress = ? AND token = ?`, a, token[:])
 }
 
 // SignOut ends a sign-in.

@@ -1,37 +1,35 @@
-// Package store is the operator's database: its schema and queries, and none of its rules.
 package store
 
 import (
-	"context"
-	"database/sql"
-	"embed"
 	"encoding"
 	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"sync"
 
-	"github.com/pressly/goose/v3"
-
-	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/query"
 	"github.com/airdress/airdress/internal/roster"
-	"github.com/airdress/airdress/internal/sqlitefile"
 )
 
-//go:embed migrations/*.sql
-var migrations embed.FS
+// Session runs the SQL that the package's comment describes.
+type Session interface {
+	query.Source
+	// Exec runs a statement. In a transaction it may wait to travel with a later one, which then reports its error.
+	Exec(text string, args ...any) error
+	// Change runs a statement and returns how many rows it changed.
+	Change(text string, args ...any) (int64, error)
+}
 
-const (
-	fileName = "operator.db"
-	// connections is the writer and a few readers, each with a page cache of its own.
-	connections = 5
-)
+// Database is what a Store runs on. Its own Session sees what is committed, and is safe for concurrent use.
+type Database interface {
+	Session
+	// Transact runs work in a transaction, and returns nil only after its fsync. It is called for one at a time.
+	Transact(work func(Session) error) error
+	Close() error
+}
 
 // Queries reads, and inside Store.Update also writes.
 type Queries struct {
-	sql *sqlitefile.Statements
+	sql Session
 	// updates counts the transactions of this Store.
 	updates int64
 }
@@ -39,58 +37,14 @@ type Queries struct {
 // Store is an open database. Its own Queries see what is committed, and are safe for concurrent use.
 type Store struct {
 	Queries
-	db *sql.DB
+	database Database
 
-	writing sync.Mutex // guards writer and conn
-	writer  Queries
-	conn    *sql.Conn
+	writing      sync.Mutex // guards transactions, and is held during one
+	transactions int64
 }
 
-// Exists reports whether dir holds an operator's database.
-func Exists(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, fileName))
-	return err == nil
-}
-
-// Open opens the database in dir, creating or migrating it as needed.
-func Open(ctx context.Context, dir string) (*Store, error) {
-	db, err := sqlitefile.Open(filepath.Join(dir, fileName))
-	if err != nil {
-		return nil, err
-	}
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
-	s := &Store{Queries: Queries{sql: sqlitefile.On(db)}, db: db}
-	if err = migrate(ctx, db); err == nil {
-		s.conn, err = db.Conn(ctx)
-	}
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	s.writer = Queries{sql: sqlitefile.On(s.conn)}
-	return s, nil
-}
-
-func migrate(ctx context.Context, db *sql.DB) error {
-	files, err := fs.Sub(migrations, "migrations")
-	if err != nil {
-		return err
-	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
-	if err != nil {
-		return err
-	}
-	stored, known, err := provider.GetVersions(ctx)
-	if err != nil {
-		return err
-	}
-	if stored > known {
-		return fault.New(fault.VersionMismatch, "the database has schema %d, and this release knows only up to %d", stored, known).
-			WithHint("run the newer airdress that wrote it")
-	}
-	_, err = provider.Up(ctx)
-	return err
-}
+// On returns the Store in a database that has the schema. Closing it closes the database.
+func On(database Database) *Store { return &Store{Queries: Queries{sql: database}, database: database} }
 
 // Edition names a transaction among those of this Store and the commits of any other connection.
 type Edition struct{ others, own int64 }
@@ -100,7 +54,7 @@ func (e Edition) Follows(earlier Edition) bool { return e == Edition{earlier.oth
 
 // Edition returns that of the running transaction.
 func (q Queries) Edition() (Edition, error) {
-	others, err := sqlitefile.Value[int64](q.sql, `PRAGMA data_version`)
+	others, err := query.Value[int64](q.sql, `PRAGMA data_version`)
 	return Edition{others: others, own: q.updates}, err
 }
 
@@ -109,14 +63,12 @@ func (q Queries) Edition() (Edition, error) {
 func (s *Store) Update(work func(Queries) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	s.writer.updates++
-	return s.writer.sql.Transact(func() error { return work(s.writer) })
+	s.transactions++
+	return s.database.Transact(func(sql Session) error { return work(Queries{sql: sql, updates: s.transactions}) })
 }
 
 // Close closes the database.
-func (s *Store) Close() error {
-	return errors.Join(s.writer.sql.Close(), s.conn.Close(), s.sql.Close(), s.db.Close())
-}
+func (s *Store) Close() error { return s.database.Close() }
 
 // Sweep deletes what has outlived its use, a bounded amount at a time, and reports whether more is left.
 func (q Queries) Sweep(now protocol.Time) (more bool, err error) {
@@ -131,7 +83,7 @@ func (q Queries) Sweep(now protocol.Time) (more bool, err error) {
 		q.sql.Exec(`DELETE FROM sign_ins WHERE token IS NULL AND expires < ?`, now),
 		// A phone that asked to join and was never answered has left key packages.
 		q.sql.Exec(`DELETE FROM key_packages WHERE (airdress, device) IN (SELECT airdress, device FROM requests WHERE kind = ?1
-			GROUP BY airdress, device HAVING max(expires) < ?2 AND NOT max(state = ?3))`, roster.PhoneJoin, now, protocol.Approved),
+			GROUP BY airdress, device HAVING max(expires) < ?2 AND count(*) FILTER (WHERE state = ?3) = 0)`, roster.PhoneJoin, now, protocol.Approved),
 		q.sql.Exec(`DELETE FROM requests WHERE expires < ?`, now.Add(-protocol.RequestLife)),
 	)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/airdress/airdress/device/phone"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/query"
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/sqlitefile"
 	. "github.com/airdress/airdress/internal/testnet"
@@ -46,7 +47,7 @@ func rows(n *Net, table string) int {
 	n.T.Helper()
 	db := Must(sqlitefile.Open(filepath.Join(n.DataDir, "operator.db")))(n.T)
 	defer db.Close()
-	return Must(sqlitefile.Value[int](sqlitefile.On(db), "SELECT count(*) FROM "+table))(n.T)
+	return Must(query.Value[int](sqlitefile.On(db), "SELECT count(*) FROM "+table))(n.T)
 }
 
 func TestASecondPhoneIsAddedToEveryConversation(t *testing.T) {

@@ -1,4 +1,3 @@
--- +goose Up
 -- Times are milliseconds since the Unix epoch. Secrets and tokens are stored only as hashes.
 
 CREATE TABLE settings (
@@ -44,6 +43,37 @@ CREATE TABLE lineages (
     device   BLOB NOT NULL,
     lineage  BLOB NOT NULL,
     PRIMARY KEY (airdress, device)
+);
+
+-- This table and the next two are how replicas keep up with each other. SQLite leaves them empty.
+-- An airdress's edition counts the transactions that changed it. Airdress 0 counts those that may have changed anything.
+CREATE TABLE editions (
+    airdress    INTEGER PRIMARY KEY,
+    edition     INTEGER NOT NULL,
+    requests    INTEGER NOT NULL, -- the last edition that changed a request
+    connections INTEGER NOT NULL, -- the last edition in which a device connected
+    bytes       INTEGER NOT NULL, -- of its records
+    at          INTEGER NOT NULL
+);
+
+-- The last edition that added to each log.
+CREATE TABLE log_editions (
+    log      INTEGER PRIMARY KEY,
+    airdress INTEGER NOT NULL,
+    edition  INTEGER NOT NULL
+);
+CREATE INDEX log_editions_by_airdress ON log_editions (airdress, edition);
+
+-- Who is connected to which replica. A row counts only while its replica is alive.
+CREATE TABLE connections (
+    airdress   INTEGER NOT NULL,
+    connection BLOB NOT NULL,
+    replica    INTEGER NOT NULL,
+    device     BLOB,
+    run        BLOB NOT NULL, -- CBOR
+    process    BLOB NOT NULL,
+    PRIMARY KEY (airdress, connection),
+    UNIQUE (airdress, device)
 );
 
 CREATE TABLE logs (
