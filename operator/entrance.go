@@ -41,7 +41,11 @@ func (c *connection) hello(hello protocol.Hello) step {
 		}
 		room := in.room
 		room.join(c)
-		context.AfterFunc(c.life, func() { room.leave(c) })
+		forget := context.AfterFunc(c.operator.welcome, c.finish)
+		context.AfterFunc(c.life, func() {
+			forget()
+			room.leave(c)
+		})
 		close(c.admitted)
 		return in.status(), nil
 	})

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -33,6 +34,19 @@ type Operator struct {
 	log     *slog.Logger
 	lock    *flock.Flock
 	further http.ServeMux
+
+	// Serve sets server and certificates.
+	server       *http.Server
+	certificates certificates
+	counters     counters
+	// pruned wakes the sweeper.
+	pruned chan struct{}
+
+	// A drain sets draining, ends welcome, and waits for sockets, which counts the WebSockets' handlers.
+	draining atomic.Bool
+	welcome  context.Context
+	dismiss  context.CancelFunc
+	sockets  sync.WaitGroup
 
 	limits                 Limits
 	connections, strangers gauge
@@ -74,6 +88,8 @@ func Open(ctx context.Context, config Config) (*Operator, error) {
 		jobs: make(chan job, maxJobsAtOnce), update: db.Update, rooms: map[protocol.Hash]*room{}, ledgers: ledgers{},
 	}
 	o.life, o.stop = context.WithCancel(context.Background())
+	o.welcome, o.dismiss = context.WithCancel(o.life)
+	o.pruned = make(chan struct{}, 1)
 	o.running.Go(o.sequence)
 	o.running.Go(o.sweep)
 	return o, nil
@@ -97,26 +113,4 @@ func (o *Operator) enter() bool {
 	}
 	o.running.Add(1)
 	return true
-}
-
-func (o *Operator) sweep() {
-	for {
-		more := false
-		err := o.store.Update(func(q store.Queries) (err error) {
-			more, err = q.Sweep(protocol.At(o.now()))
-			return err
-		})
-		if err != nil {
-			o.log.Error("sweeping the database failed", "error", err)
-		}
-		pause := time.Hour
-		if more {
-			pause = time.Millisecond
-		}
-		select {
-		case <-o.life.Done():
-			return
-		case <-time.After(pause):
-		}
-	}
 }

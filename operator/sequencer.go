@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
@@ -83,7 +84,7 @@ func (o *Operator) sequence() {
 
 func (o *Operator) run(batch []job) {
 	t := &turn{operator: o, spaces: map[protocol.Hash]*space{}}
-	replies := make([]outcome, len(batch))
+	replies, began := make([]outcome, len(batch)), time.Now()
 	err := o.update(func(q store.Queries) (err error) {
 		t.q, t.now = q, protocol.At(o.now())
 		if err := o.read.check(q); err != nil {
@@ -105,6 +106,7 @@ func (o *Operator) run(batch []job) {
 		// The transaction may be on disk all the same. Everyone it concerns
 		// dials again, reads the truth and repeats what is missing.
 		o.log.Error("a transaction failed", "error", err)
+		o.counters.failures.Add(1)
 		clear(o.ledgers)
 		o.read.forget()
 		for _, job := range batch {
@@ -115,8 +117,11 @@ func (o *Operator) run(batch []job) {
 		}
 		return
 	}
+	o.counters.count(t, len(batch), time.Since(began))
 	for _, s := range t.spaces {
-		s.publish()
+		if s.publish(); s.pruned {
+			o.sweepSoon()
+		}
 	}
 	for i, job := range batch {
 		job.answer(replies[i])

@@ -27,6 +27,7 @@ type space struct {
 	logs            map[protocol.LogID]*openLog
 	saved           []*freshRun
 	requestsChanged bool
+	pruned          bool
 }
 
 // openLog is a log with the records that this transaction adds.
@@ -111,7 +112,7 @@ func (s *space) save() error {
 			if err != nil {
 				return err
 			}
-			*s.stored, log.Bytes = *s.stored-log.Bytes+size, size
+			*s.stored, log.Bytes, s.pruned = *s.stored-log.Bytes+size, size, true
 		}
 		run := store.Run{Last: log.Seq}
 		if err := s.q.SaveLog(s.Key, log.Log); err != nil {

@@ -126,11 +126,16 @@ func (f *File) write(changes []vault.Row, durability vault.Durability) error {
 		}
 		return err
 	})
-	if err == nil && durability == vault.Erasing {
-		// secure_delete zeroes the old rows' pages; this takes their copies out of the write-ahead log.
-		err = f.pragma("wal_checkpoint(TRUNCATE)")
+	if err != nil || durability < vault.Erasing {
+		return err
 	}
-	return err
+	for more := true; more; {
+		if more, err = sqlitefile.Shrink(f.conn); err != nil {
+			return err
+		}
+	}
+	// secure_delete zeroes the old rows' pages; this takes their copies out of the write-ahead log.
+	return f.pragma("wal_checkpoint(TRUNCATE)")
 }
 
 func (f *File) setSyncing(on bool) error {

@@ -82,6 +82,10 @@ func explain(ctx context.Context, url string, response *http.Response, err error
 	if response != nil && response.StatusCode == http.StatusTooManyRequests {
 		return fault.New(fault.Unreachable, "the operator at %s has its limit of connections", url).WithHint("try again in a moment")
 	}
+	if response != nil && response.StatusCode >= http.StatusBadGateway && response.StatusCode <= http.StatusGatewayTimeout {
+		return fault.New(fault.Unreachable, "the operator behind %s is not serving: HTTP status %d", url, response.StatusCode).
+			WithHint("try again in a moment, or check that it runs where its proxy expects it")
+	}
 	if response != nil {
 		return fault.New(fault.Unreachable, "%s answered with HTTP status %d, not as an airdress operator", url, response.StatusCode).
 			WithHint("check the address, and that any proxy in front of it passes WebSockets")

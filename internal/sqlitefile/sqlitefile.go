@@ -16,6 +16,8 @@ import (
 	"github.com/airdress/airdress/internal/query"
 )
 
+const busyTimeout = "busy_timeout(10000)"
+
 // Open opens or creates a database that only this user can read. It has a
 // write-ahead log, and a commit returns only after fsync unless the caller's
 // pragmas say otherwise.
@@ -31,14 +33,17 @@ func Open(path string, pragmas ...string) (*sql.DB, error) {
 		return nil, err
 	}
 	// Pages of 8 KiB halve the system calls of a batch, and cost a single write next to nothing.
-	always := []string{"busy_timeout(10000)", "page_size(8192)", "synchronous(FULL)", "fullfsync(ON)"}
+	always := []string{busyTimeout, "page_size(8192)", "synchronous(FULL)", "fullfsync(ON)"}
 	query := url.Values{"_pragma": append(always, pragmas...)}
 	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: query.Encode()}).String())
 	if err != nil {
 		return nil, err
 	}
-	// The file remembers this. It comes last, because it fixes the page size.
-	if _, err := db.Exec("PRAGMA journal_mode = WAL"); err != nil {
+	// The file remembers these. They come last, because they fix the page size.
+	if err = shrinkable(db); err == nil {
+		_, err = db.Exec("PRAGMA journal_mode = WAL")
+	}
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil

@@ -52,13 +52,3 @@ func (q Queries) SpendSetupLink(secret protocol.Hash, now protocol.Time) (bool, 
 		AND NOT (first_only AND EXISTS (SELECT 1 FROM airdresses))`, secret[:], now)
 	return spent == 1, err
 }
-
-// PublicURL returns the address at which the operator last served, or "".
-func (q Queries) PublicURL() (string, error) {
-	return query.Value[string](q.sql, `SELECT value FROM settings WHERE name = 'public_url'`)
-}
-
-// SetPublicURL stores that address.
-func (q Queries) SetPublicURL(url string) error {
-	return q.sql.Exec(`INSERT INTO settings VALUES ('public_url', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, url)
-}

@@ -31,12 +31,8 @@ func phoneCommands() *cli.Command {
 		shell.Command("watch", "show requests and chat as they come, and answer them", []string{"[CONVERSATION]"}, nil, watch),
 	)
 	group.Subcommands = append(group.Subcommands, phoneKeyCommands()...)
-	group.Flags = []cli.Flag{phoneDirFlag(), keystoreFlag(), common.Yes()}
+	group.Flags = []cli.Flag{common.PhoneDir(), keystoreFlag(), common.Yes()}
 	return group
-}
-
-func phoneDirFlag() cli.Flag {
-	return &cli.StringFlag{Name: "phone-dir", Usage: "the terminal phone's `FOLDER` (default ~/.local/state/airdress/phone)"}
 }
 
 func signInLink(ctx context.Context, r *shell.Run, p *phone.Phone) error {

@@ -23,7 +23,7 @@ import (
 
 func upCommand() *cli.Command {
 	flags := slices.Concat(common.OperatorFlags(), joinFlags(), []cli.Flag{
-		common.DataDir(), common.StateDir(), phoneDirFlag(), keystoreFlag(), common.Yes(),
+		common.DataDir(), common.StateDir(), common.PhoneDir(), keystoreFlag(), common.Yes(),
 	})
 	return shell.Command("up", "run an operator, a phone and a device on this machine; the first run sets them up", nil, flags, up)
 }
@@ -55,7 +55,7 @@ func up(r *shell.Run) (err error) {
 	if u.operator, listener, err = common.StartOperator(r, u.folders.Operator); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, u.operator.Close()) }()
+	defer func() { err = errors.Join(err, common.StopOperator(r, u.operator)) }()
 	u.endpoint = link.Endpoint{URL: listener.LocalURL}.With(common.Override(r))
 
 	if err := u.findOrFound(listener.URL); err != nil {
@@ -148,11 +148,14 @@ func (u *upward) found(publicURL string) error {
 // repoint writes the operator's present address into this machine's profiles. The phone's goes into links, so it is the public one.
 func (u *upward) repoint(publicURL string) error {
 	u.phone.folder.Override = u.endpoint
+	caFile := u.endpoint.CAFile
+	if u.String("acme") == "" { // an ordered certificate does not come from the CA that was named before
+		caFile = cmp.Or(caFile, u.phone.profile.CAFile)
+	}
 	for folder, url := range map[string]string{u.folders.Phone: publicURL, u.folders.SignIns: u.endpoint.URL, u.folders.Agent: u.endpoint.URL} {
-		p, found, err := profile.Lookup(folder, u.phone.profile.Airdress)
-		if found && p.URL != url {
-			p.URL = url
-			_, err = profile.Save(folder, p)
+		to, err := profile.Settle(link.Endpoint{URL: url, CAFile: caFile})
+		if err == nil {
+			_, err = profile.Move(folder, u.phone.profile.Airdress, to)
 		}
 		if err != nil {
 			return err

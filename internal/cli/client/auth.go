@@ -17,6 +17,7 @@ func authCommands() *cli.Command {
 	return shell.Group("auth", "sign this machine in and out",
 		shell.Command("login", "sign in with a link from a phone; - reads it from standard input", []string{"LINK"}, nil, login),
 		shell.Command("status", "check the sign-in with the operator", nil, nil, signedIn(authStatus)),
+		moveCommand(),
 		shell.Command("logout", "end the sign-in; a device on this machine stays", nil, nil, logout),
 	)
 }

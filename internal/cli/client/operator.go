@@ -2,6 +2,7 @@ package client
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -35,18 +36,23 @@ func serveOperator(r *shell.Run) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, o.Close()) }()
+	defer func() { err = errors.Join(err, common.StopOperator(r, o)) }()
 	defer common.Headroom()()
 	link, err := o.FirstSetupLink()
 	if err != nil {
 		return err
 	}
-	if link == "" {
-		err = r.Event("ready", map[string]any{"url": listener.URL}, "Serving at %s", listener.URL)
-	} else {
-		err = r.Event("ready", map[string]any{"url": listener.URL, "setup_link": link}, "Serving at %s\n"+setupAdvice, listener.URL, link)
+	ready, text := map[string]any{"url": listener.URL}, "Serving at "+listener.URL
+	if listener.Monitoring != nil {
+		metrics := "http://" + listener.Monitoring.Addr().String() + "/metrics"
+		ready["metrics"], text = metrics, text+"\nMetrics are at "+metrics
 	}
-	if err == nil {
+	if link != "" {
+		ready["setup_link"], text = link, text+"\n"+fmt.Sprintf(setupAdvice, link)
+	}
+	r.LogLifecycle()
+	r.Log.Info("serving", "url", listener.URL, "listen", listener.Addr().String(), "release", shell.Version())
+	if err = r.Event("ready", ready, "%s", text); err == nil {
 		<-r.Done()
 	}
 	return err

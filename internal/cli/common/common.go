@@ -29,6 +29,11 @@ func StateDir() cli.Flag {
 	return &cli.StringFlag{Name: "state-dir", Usage: "the device's `FOLDER` (default ~/.local/state/airdress/agent)"}
 }
 
+// PhoneDir is the flag that moves the terminal phone's folder.
+func PhoneDir() cli.Flag {
+	return &cli.StringFlag{Name: "phone-dir", Usage: "the terminal phone's `FOLDER` (default ~/.local/state/airdress/phone)"}
+}
+
 // Folders returns the folders, as --state-dir, --phone-dir and --data-dir move them where a command has those.
 func Folders(r *shell.Run) (profile.Folders, error) {
 	folders, err := profile.Defaults()
@@ -45,13 +50,9 @@ func Override(r *shell.Run) link.Endpoint {
 
 // OperatorFlags are those of a command that runs an operator.
 func OperatorFlags() []cli.Flag {
-	return []cli.Flag{
-		&cli.StringFlag{Name: "listen", Value: operator.DefaultAddress, Usage: "listen on this `ADDRESS`"},
-		&cli.StringFlag{Name: "public-url", Usage: "the `URL` at which other machines reach the operator"},
+	return append(addressFlags(),
 		&cli.Uint64Flag{Name: "storage-limit", Value: uint64(protocol.MaxStorage >> 20), Usage: "store at most this many `MIB` for each airdress"},
-		&cli.StringFlag{Name: "tls-cert", Usage: "serve HTTPS with the certificate in this PEM `FILE`"},
-		&cli.StringFlag{Name: "tls-key", Usage: "the certificate's key, in this PEM `FILE`"},
-	}
+	)
 }
 
 // DataDir is the flag that moves the operator's folder.
@@ -59,15 +60,12 @@ func DataDir() cli.Flag {
 	return &cli.StringFlag{Name: "data-dir", Usage: "the operator's `FOLDER` (default ~/.local/state/airdress/operator)"}
 }
 
-// StartOperator starts an operator as OperatorFlags say. The caller closes it.
+// StartOperator starts an operator as OperatorFlags say. The caller stops it.
 func StartOperator(r *shell.Run, dataDir string) (*operator.Operator, *operator.Listener, error) {
 	if r.Uint64("storage-limit") == 0 {
 		return nil, nil, fault.New(fault.Usage, "--storage-limit is 0, which would hold nothing").WithHint("give it in MiB, from 1 up")
 	}
-	listener, err := operator.Listen(r.Ctx(), operator.Address{
-		Listen: r.String("listen"), PublicURL: r.String("public-url"),
-		TLSCert: shell.Path(r.String("tls-cert")), TLSKey: shell.Path(r.String("tls-key")),
-	})
+	listener, err := operator.Listen(r.Ctx(), address(r))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,6 +79,9 @@ func StartOperator(r *shell.Run, dataDir string) (*operator.Operator, *operator.
 	o.Handle(protocol.AssistantPath, mcpserver.ForAssistants(o, shell.Version()))
 	if err := o.Serve(listener); err != nil {
 		return nil, nil, errors.Join(err, listener.Close(), o.Close())
+	}
+	if err := listener.AwaitCertificate(r.Ctx()); err != nil {
+		return nil, nil, errors.Join(err, o.Close())
 	}
 	return o, listener, nil
 }

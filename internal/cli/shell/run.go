@@ -20,9 +20,10 @@ type Run struct {
 	OperatorURL string
 	Timeout     time.Duration
 	JSON        bool
-	// Log writes to standard error: warnings and above, or everything with -v.
+	// Log writes to standard error, as JSON with -o json: warnings and above, or everything with -v.
 	Log *slog.Logger
 
+	level *slog.LevelVar
 	input lineReader
 }
 
@@ -93,9 +94,13 @@ func newRun(path commandPath, c, global *cli.Context) (*Run, error) {
 	if timeout == 0 {
 		return nil, path.misused("--timeout must be more than zero")
 	}
-	level := slog.LevelWarn
-	if global.Bool(flagVerbose) {
-		level = slog.LevelDebug
+	level := new(slog.LevelVar)
+	if level.Set(slog.LevelWarn); global.Bool(flagVerbose) {
+		level.Set(slog.LevelDebug)
+	}
+	var logs slog.Handler = slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})
+	if format == outputJSON {
+		logs = slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level})
 	}
 	return &Run{
 		Context:     c,
@@ -104,9 +109,13 @@ func newRun(path commandPath, c, global *cli.Context) (*Run, error) {
 		OperatorURL: global.String(flagOperatorURL),
 		Timeout:     timeout,
 		JSON:        format == outputJSON,
-		Log:         slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})),
+		Log:         slog.New(logs),
+		level:       level,
 	}, nil
 }
+
+// LogLifecycle makes Log also say what a server does in the ordinary way, such as starting and stopping.
+func (r *Run) LogLifecycle() { r.level.Set(min(r.level.Level(), slog.LevelInfo)) }
 
 // Arg returns the positional argument at i, or "" if it was left out.
 func (r *Run) Arg(i int) string { return r.Args().Get(i) }
