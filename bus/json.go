@@ -1,8 +1,10 @@
 package bus
 
 import (
-	"encoding/json"
+	"bytes"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
@@ -19,7 +21,8 @@ func CheckJSON(what string, value []byte, limit int) error {
 	if err := CheckDepth(what, value); err != nil {
 		return err
 	}
-	if !utf8.Valid(value) || !json.Valid(value) {
+	// A name twice and an escaped lone surrogate are within RFC 8259's grammar.
+	if !utf8.Valid(value) || !jsontext.Value(value).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) {
 		return fault.New(fault.Invalid, "%s is not valid JSON", what)
 	}
 	return nil
@@ -27,6 +30,9 @@ func CheckJSON(what string, value []byte, limit int) error {
 
 // CheckDepth refuses text whose brackets nest too deeply. A parser would call the deepest merely invalid.
 func CheckDepth(what string, value []byte) error {
+	if bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= MaxJSONDepth {
+		return nil
+	}
 	depth, quoted := 0, false
 	for i := 0; i < len(value); i++ {
 		switch c := value[i]; {

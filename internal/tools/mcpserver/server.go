@@ -2,6 +2,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -35,23 +36,27 @@ var protocolVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-
 
 func newServer(config Config, call caller, options mcp.ServerOptions) *mcp.Server {
 	options.Instructions, options.SupportedProtocolVersions = instructions, protocolVersions
+	options.Capabilities = cmp.Or(options.Capabilities, &mcp.ServerCapabilities{})
+	options.Capabilities.Tools = &mcp.ToolCapabilities{}
 	server := mcp.NewServer(&mcp.Implementation{Name: "airdress", Version: config.Version}, &options)
-	withheld := map[string]error{}
-	for _, tool := range tools.Table {
-		if err := config.Withhold(tool); err != nil {
-			withheld[tool.Name] = err
-		} else {
-			server.AddTool(describe(tool), handler(tool, call))
-		}
-	}
+	// Tools are served from the table, because Server.AddTool would spend a quarter of the start on copying schemas.
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-			if call, ok := request.(*mcp.CallToolRequest); ok && call.Params != nil {
-				if refusal, known := withheld[call.Params.Name]; known {
-					return failure(call, refusal), nil
+			if asked, ok := request.(*mcp.CallToolRequest); ok && asked.Params != nil {
+				if tool := tools.Named(asked.Params.Name); slices.Contains(tools.Table, tool) {
+					return config.run(ctx, asked, tool, call), nil
 				}
 			}
-			return next(ctx, method, request)
+			result, err := next(ctx, method, request)
+			if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
+				for _, tool := range tools.Table {
+					if config.Withhold(tool) == nil {
+						list.Tools = append(list.Tools, describe(tool))
+					}
+				}
+				slices.SortFunc(list.Tools, func(a, b *mcp.Tool) int { return cmp.Compare(a.Name, b.Name) })
+			}
+			return result, err
 		}
 	})
 	return server
@@ -65,21 +70,22 @@ func describe(tool *tools.Tool) *mcp.Tool {
 	return described
 }
 
-func handler(tool *tools.Tool, call caller) mcp.ToolHandler {
-	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		arguments, err := tool.Parse(request.Params.Arguments)
-		if err != nil {
-			return failure(request, err), nil
-		}
-		result, err := call(ctx, request, tool, arguments)
-		if err != nil {
-			return failure(request, err), nil
-		}
-		if tool.Quotes {
-			result = slices.Concat([]byte(`{"notice":"`+tools.Notice+`",`), result[1:])
-		}
-		return answer(request, result), nil
+func (c Config) run(ctx context.Context, request *mcp.CallToolRequest, tool *tools.Tool, call caller) *mcp.CallToolResult {
+	if err := c.Withhold(tool); err != nil {
+		return failure(request, err)
 	}
+	arguments, err := tool.Parse(request.Params.Arguments)
+	if err != nil {
+		return failure(request, err)
+	}
+	result, err := call(ctx, request, tool, arguments)
+	if err != nil {
+		return failure(request, err)
+	}
+	if tool.Quotes {
+		result = slices.Concat([]byte(`{"notice":"`+tools.Notice+`",`), result[1:])
+	}
+	return answer(request, result)
 }
 
 // prefersStructure reports whether the client encodes structuredContent anew for its model, which undoes the text's escapes.

@@ -42,7 +42,7 @@ func ServeEditor(ctx context.Context, transport mcp.Transport, config Config, se
 	}
 	server := newServer(config, call, mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{
-			Tools: &mcp.ToolCapabilities{}, Experimental: map[string]any{"claude/channel": map[string]any{}},
+			Experimental: map[string]any{"claude/channel": map[string]any{}},
 		},
 		InitializedHandler: func(context.Context, *mcp.InitializedRequest) { editor.initialized() },
 	})
