@@ -6,12 +6,9 @@ import (
 	"database/sql"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/airdress/airdress/internal/query"
 	"github.com/airdress/airdress/internal/sqlitefile"
@@ -21,25 +18,14 @@ import (
 
 // File is a vault.Store. Its opener must hold the vault's lock.
 type File struct {
-	db *sql.DB
+	db       *sql.DB
+	deferred deferred
 
 	mu      sync.Mutex // guards the fields below
 	conn    *sql.Conn
 	sql     *sqlitefile.Statements
 	syncing bool
-	// deferred holds the changes that are not written yet, and due writes them.
-	deferred map[string][]byte
-	size     int
-	due      *time.Timer
-	// broken is why they could not be written. Nothing is read or written after that.
-	broken error
 }
-
-// Deferred commits share one transaction, off the path of the items that they hold.
-const (
-	longestDeferral = 50 * time.Millisecond
-	mostDeferred    = 512 << 10
-)
 
 // Open opens or creates the file.
 func Open(ctx context.Context, path string) (*File, error) {
@@ -51,7 +37,8 @@ func Open(ctx context.Context, path string) (*File, error) {
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	f := &File{db: db, conn: conn, sql: sqlitefile.On(conn), syncing: true, deferred: map[string][]byte{}}
+	f := &File{db: db, conn: conn, sql: sqlitefile.On(conn), syncing: true}
+	f.deferred.write = func() { _ = f.settle() } // the next call reports a failure
 	if err := f.sql.Exec(`CREATE TABLE IF NOT EXISTS rows (key BLOB PRIMARY KEY, value BLOB NOT NULL)`); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -71,45 +58,36 @@ func (f *File) Scan(from, until []byte, limit int) ([]vault.Row, error) {
 
 // Commit implements vault.Store.
 func (f *File) Commit(changes []vault.Row, durability vault.Durability) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if durability > vault.Deferred {
-		if err := f.flush(); err != nil {
+	if durability == vault.Deferred {
+		if full, err := f.deferred.add(changes); !full {
 			return err
 		}
-		return f.write(changes, durability)
+		return f.settle()
 	}
-	for _, row := range changes {
-		f.deferred[string(row.Key)], f.size = row.Value, f.size+len(row.Value)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := f.flush(); err != nil {
+		return err
 	}
-	if f.size > mostDeferred {
-		return f.flush()
-	}
-	if f.due == nil {
-		f.due = time.AfterFunc(longestDeferral, func() {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			_ = f.flush() // the next call reports it
-		})
-	}
-	return f.broken
+	return f.write(changes, durability)
+}
+
+func (f *File) settle() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.flush()
 }
 
 // flush writes what is deferred. It needs f.mu.
 func (f *File) flush() error {
-	if f.due != nil {
-		f.due.Stop()
+	changes, err := f.deferred.take()
+	if changes == nil {
+		return err
 	}
-	if f.due = nil; len(f.deferred) == 0 || f.broken != nil {
-		return f.broken
+	if err = f.write(changes, vault.Atomic); err != nil {
+		f.deferred.fail(err)
 	}
-	changes := make([]vault.Row, 0, len(f.deferred))
-	for _, key := range slices.Sorted(maps.Keys(f.deferred)) {
-		changes = append(changes, vault.Row{Key: []byte(key), Value: f.deferred[key]})
-	}
-	clear(f.deferred)
-	f.size, f.broken = 0, f.write(changes, vault.Atomic)
-	return f.broken
+	return err
 }
 
 func (f *File) write(changes []vault.Row, durability vault.Durability) error {
@@ -160,7 +138,7 @@ func (f *File) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	err := f.flush()
-	f.broken = fs.ErrClosed
+	f.deferred.fail(fs.ErrClosed)
 	return errors.Join(err, f.sql.Close(), f.conn.Close(), f.db.Close())
 }
 

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	_ "modernc.org/sqlite" // the driver, without cgo
+	"modernc.org/sqlite" // the driver, without cgo
 
 	"github.com/airdress/airdress/internal/query"
 )
@@ -32,6 +32,8 @@ func Open(path string, pragmas ...string) (*sql.DB, error) {
 	} else if !errors.Is(err, os.ErrExist) {
 		return nil, err
 	}
+	// A commit needs its data and the file's size on disk, and not the file's times. macOS has no such call, and keeps F_FULLFSYNC.
+	_, _ = sqlite.Fdatasync(true)
 	// Pages of 8 KiB halve the system calls of a batch, and cost a single write next to nothing.
 	always := []string{busyTimeout, "page_size(8192)", "synchronous(FULL)", "fullfsync(ON)"}
 	query := url.Values{"_pragma": append(always, pragmas...)}
