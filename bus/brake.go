@@ -31,5 +31,5 @@ func BrakeAlert(item *Item) (alert string, due bool) {
 
 // IsMail reports whether an item is worth a model's attention. Claims and state are there when it asks.
 func (it *Item) IsMail() bool {
-	return it.Kind == KindMessage || it.Kind == KindHandoff || it.Kind == KindPolicy
+	return it.Kind == KindMessage || it.Kind == KindHandoff || it.Kind == KindPolicy || it.Kind == KindTeam
 }

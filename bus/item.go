@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -38,9 +39,14 @@ type Item struct {
 	Fence    string    `json:"fence,omitempty"`
 	SentAt   time.Time `json:"sent_at"`
 	SignedBy string    `json:"signed_by"`
+	// FromOwner means that a phone signed it. A session's name, even "owner", means no such thing.
+	FromOwner bool `json:"from_owner,omitempty"`
+	// Card is the gate, suggestion, to-do or live conversation that its writer says it is about.
+	Card uint64 `json:"card_id,omitempty"`
 
 	// From and To are the sessions that wrote it and that it is for.
-	From, To Address `json:"-"`
+	From, To Address   `json:"-"`
+	Also     []Address `json:"-"`
 	// Root is the first item of its thread, which may be this one.
 	Root protocol.ID `json:"-"`
 	Hops int         `json:"hops,omitempty"`
@@ -88,6 +94,13 @@ func Show(h *protocol.Header, seq uint64, at protocol.Time, p *Payload, deviceLa
 		it.Name, it.Paths = p.Name, p.Place.Paths
 	case KindPolicy:
 		it.Content = strings.Join(append([]string{DescribePolicy(h.Act.Policy)}, Warnings(p.Topic, h.Act.Policy)...), "; ")
+	}
+	switch p.Topic {
+	case Direct:
+		it.Also, it.Card = p.Also, CardOf(it.Root)
+	case Board:
+		it.Kind, it.Action, it.Name, it.Content, it.Also, it.Card = KindTeam, "", "", p.Content, p.Also, cmp.Or(CardOf(p.Root), seq)
+		return it, p.Data != nil && p.Content != ""
 	}
 	if it.Topic == Direct || it.Kind == KindHandoff {
 		it.ToSession = it.To.Name
@@ -144,6 +157,9 @@ type Entry struct {
 // Answer makes p a reply to an item, or an ack of it, in its topic and its thread.
 func (p *Payload) Answer(parent *Item, now time.Time) {
 	p.Topic, p.Parent, p.Root, p.To = parent.Topic, parent.ID, parent.Root, parent.From
+	if parent.Topic == Board { // which holds no messages
+		p.Topic, p.Root = Direct, CardRoot(parent.Card)
+	}
 	if now.Sub(parent.SentAt) < ChainPause {
 		p.Hops = NextHop(parent.Hops)
 	}

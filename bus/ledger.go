@@ -23,6 +23,8 @@ type Ledger struct {
 	Policy protocol.Policy               `cbor:"4,keyasint,omitzero"`
 	// PolicySource is the record that set the policy.
 	PolicySource protocol.Head `cbor:"5,keyasint,omitzero"`
+	// Owners holds the device of each key that was put as its Own.
+	Owners map[protocol.ID]protocol.ID `cbor:"10,keyasint,omitempty"`
 }
 
 func malformed() error {
@@ -58,7 +60,7 @@ func (l *Ledger) Check(h *protocol.Header, byPhone bool, at protocol.Time) error
 			return CheckTTL(int(act.TTL))
 		}
 	case protocol.Put, protocol.Delete:
-		return l.checkState(act)
+		return l.checkState(h, byPhone)
 	case protocol.SetPolicy:
 		if !byPhone {
 			return fault.New(fault.Refused, "only a phone sets a topic's policy")
@@ -89,9 +91,21 @@ func (l *Ledger) checkVisibility(h *protocol.Header) error {
 	return nil
 }
 
-func (l *Ledger) checkState(act *protocol.Act) error {
-	current := l.State[act.Name].Seq
-	switch {
+// slot returns where a key stands in State. Own keys stand apart, so that none can take an ordinary key's place.
+func slot(act *protocol.Act) protocol.ID {
+	if !act.Own {
+		return act.Name
+	}
+	sum := protocol.Sum("own key", act.Name[:])
+	return protocol.ID(sum[:len(protocol.ID{})])
+}
+
+func (l *Ledger) checkState(h *protocol.Header, byPhone bool) error {
+	act, key := h.Act, slot(h.Act)
+	current := l.State[key].Seq
+	switch owner, owned := l.Owners[key]; {
+	case owned && (!act.Own || owner != h.Device && !byPhone):
+		return fault.New(fault.Refused, "only the device that put this key, or a phone, may change it")
 	case current != act.Expect && current == 0:
 		return fault.New(fault.StateVersionConflict, "the key does not exist, so its version is 0, not %d", act.Expect)
 	case current != act.Expect:
@@ -113,9 +127,15 @@ func (l *Ledger) Apply(h *protocol.Header, place protocol.Head, at protocol.Time
 		if l.State == nil {
 			l.State = map[protocol.ID]protocol.Head{}
 		}
-		l.State[act.Name] = place
+		if l.State[slot(act)] = place; act.Own {
+			if l.Owners == nil {
+				l.Owners = map[protocol.ID]protocol.ID{}
+			}
+			l.Owners[slot(act)] = h.Device
+		}
 	case protocol.Delete:
-		delete(l.State, act.Name)
+		delete(l.State, slot(act))
+		delete(l.Owners, slot(act))
 	case protocol.SetPolicy:
 		l.Policy, l.PolicySource = act.Policy, place
 	case protocol.Checkpoint:

@@ -19,6 +19,8 @@ const (
 	Directory = "#sessions"
 	// Direct carries the direct messages.
 	Direct = "#direct"
+	// Board holds the team's gates, suggestions, to-dos and live conversations, as keys that are their writers' own.
+	Board = "#team"
 )
 
 // Limits on names.

@@ -19,6 +19,8 @@ const (
 	KindHandoff Kind = "handoff"
 	KindState   Kind = "state"
 	KindPolicy  Kind = "policy"
+	// KindTeam is how a put on the Board is shown: as its writer's word to the sessions that it is for.
+	KindTeam Kind = "team"
 
 	// These are bookkeeping, and never shown.
 	KindSession    Kind = "session"
@@ -87,6 +89,9 @@ type Payload struct {
 	Place Place  `cbor:"17,keyasint,omitzero"`
 
 	Box *Box `cbor:"18,keyasint,omitempty"`
+
+	// Also is further sessions that a direct message is for, or all that a put on the Board is for.
+	Also []Address `cbor:"19,keyasint,omitempty"`
 }
 
 // Meaning returns what a retry must share with its first try: what its caller said, and nothing looked up for it.
@@ -102,7 +107,7 @@ func (p Payload) Meaning(act *protocol.Act) []byte {
 	}
 	switch p.Kind {
 	case KindState:
-		said.Act.Expect = act.Expect
+		said.Act.Expect, said.Payload.Content, said.Payload.Also = act.Expect, "", nil
 	case KindHandoff:
 		said.Payload.Place = Place{}
 	}
@@ -131,7 +136,7 @@ func (p *Payload) Check() error {
 			return nil
 		}
 	case KindClaim, KindHandoff, KindState:
-		if named {
+		if named || p.Kind == KindState && p.Topic == Board {
 			return CheckName(p.Name)
 		}
 	case KindSession:
@@ -162,6 +167,9 @@ func (p *Payload) checkParts() error {
 		if err := CheckName(p.Fence); err != nil {
 			return err
 		}
+	}
+	if len(p.Also) > MaxAlso || slices.ContainsFunc(p.Also, func(to Address) bool { return !isSession(to.Name) }) {
+		return fault.New(fault.Invalid, "an item is for too many sessions, or one's name is malformed")
 	}
 	return p.Place.Check()
 }
@@ -204,7 +212,7 @@ func Decode(h *protocol.Header, plaintext []byte) (*Payload, error) {
 	}
 	fits := slices.Contains([]Kind{KindMessage, KindAck}, p.Kind) && p.Topic != Direct
 	if h.Act != nil {
-		fits = p.Kind == KindOf(h.Act.Verb) && (p.Data != nil) == (h.Act.Verb == protocol.Put)
+		fits = p.Kind == KindOf(h.Act.Verb) && (p.Data != nil) == (h.Act.Verb == protocol.Put) && h.Act.Own == (p.Kind == KindState && p.Topic == Board)
 	} else if h.Kind == protocol.KindSealed {
 		fits = fits || p.Kind == KindSession || p.Kind == KindBoxed
 	}

@@ -183,27 +183,57 @@ func (r *Replica) takeFrom(m *mailbox, topic string, p *place, add bus.Visitor) 
 	return err
 }
 
-// MarkRead counts one item as read.
-func (r *Replica) MarkRead(session string, item *bus.Item) error {
+// MarkRead counts some items as read.
+func (r *Replica) MarkRead(session string, items ...*bus.Item) error {
 	return r.withMailbox(session, func(m *mailbox, b *vault.Batch) error {
-		if i := slices.IndexFunc(m.letters, func(l letter) bool { return l.Topic == item.Topic && l.Seq == item.Seq }); i >= 0 {
-			b.Delete(r.office.letterKey(m.id, m.letters[i]))
-			m.letters = slices.Delete(m.letters, i, i+1)
-		}
-		if p := m.places[item.Topic]; p != nil && item.Seq > p.Read && m.awaits(p, item) && len(p.Acked) < MaxUnread {
-			if p.Acked = append(p.Acked, item.Seq); item.Seq <= p.counted {
-				p.unread--
+		for _, item := range items {
+			if i := slices.IndexFunc(m.letters, func(l letter) bool { return l.Topic == item.Topic && l.Seq == item.Seq }); i >= 0 {
+				b.Delete(r.office.letterKey(m.id, m.letters[i]))
+				m.letters = slices.Delete(m.letters, i, i+1)
+			}
+			p := m.places[item.Topic]
+			if p != nil && len(p.Acked) == MaxUnread {
+				// Taking nothing moves the place up to what is still unread, and so frees the acks before that.
+				if err := r.takeFrom(m, item.Topic, p, func(*bus.Item, *bus.Refusal) bool { return false }); err != nil {
+					return err
+				}
+			}
+			if p != nil && item.Seq > p.Read && m.awaits(p, item) && len(p.Acked) < MaxUnread {
+				if p.Acked = append(p.Acked, item.Seq); item.Seq <= p.counted {
+					p.unread--
+				}
 			}
 		}
 		return nil
 	})
 }
 
-// PeekUnread returns a page of an inbox's items beyond a position in each topic, and marks nothing.
-func (r *Replica) PeekUnread(in Inbox, after map[string]uint64) (bus.Page, error) {
+// Cursors returns how far a session has read each topic that it ever followed.
+func (r *Replica) Cursors(session string) (map[string]uint64, error) {
 	r.office.mu.Lock()
 	defer r.office.mu.Unlock()
-	page, add := bus.NewPage(paging.Full())
+	m, err := r.office.open(session, true)
+	if err != nil {
+		return nil, err
+	}
+	cursors := map[string]uint64{}
+	for topic, p := range m.places {
+		if cursors[topic] = p.Read; p.unread == 0 {
+			cursors[topic] = max(p.Read, p.counted)
+		}
+	}
+	return cursors, nil
+}
+
+// PeekUnread returns a page of an inbox's items beyond a position in each topic, and marks nothing.
+func (r *Replica) PeekUnread(in Inbox, after map[string]uint64) (bus.Page, error) {
+	return r.peek(in, after, paging.Full())
+}
+
+func (r *Replica) peek(in Inbox, after map[string]uint64, room interface{ Take(chars int) bool }) (bus.Page, error) {
+	r.office.mu.Lock()
+	defer r.office.mu.Unlock()
+	page, add := bus.NewPage(room)
 	m, err := r.office.open(in.Session, true)
 	if err != nil {
 		return *page, err

@@ -59,7 +59,7 @@ func (o *office) letterKey(session protocol.ID, l letter) []byte {
 
 // Concerns reports whether an item is for a session in particular: a direct message, a hand-off, a reply or an @name.
 func Concerns(item *bus.Item, session bus.Address) bool {
-	return IsNews(item, session) && (item.To == session || item.Topic != bus.Direct && slices.Contains(item.Mentions, session.Name))
+	return IsNews(item, session) && (item.IsFor(session) || item.Topic != bus.Direct && slices.Contains(item.Mentions, session.Name))
 }
 
 // IsNews reports whether an item can be unread for a session. Its own are not, and acks are for nobody.
@@ -121,15 +121,21 @@ func (o *office) address(b *vault.Batch, items []bus.Item) (letters map[*mailbox
 	for i := range items {
 		item := &items[i]
 		names := item.Mentions
-		if item.To.Device == r.member.ID() && !slices.Contains(names, item.To.Name) {
-			names = append(slices.Clip(names), item.To.Name)
+		include := func(to bus.Address) {
+			if to.Device == r.member.ID() && !slices.Contains(names, to.Name) {
+				names = append(slices.Clip(names), to.Name)
+			}
+		}
+		include(item.To)
+		for _, to := range item.Also {
+			include(to)
 		}
 		for _, name := range names {
 			if !Concerns(item, r.Address(name)) {
 				continue
 			}
 			o.mu.Lock()
-			m, err := o.open(name, item.To == r.Address(name))
+			m, err := o.open(name, item.IsFor(r.Address(name)))
 			o.mu.Unlock()
 			if err != nil {
 				r.member.Fail(err) // so that the item is not stored without its letter

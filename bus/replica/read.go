@@ -28,7 +28,7 @@ func (r *Replica) scan(reader, topic string, after, until uint64, each bus.Visit
 			if !each(nil, &bus.Refusal{Topic: topic, Seq: e.Seq, Problem: e.Problem}) {
 				return false
 			}
-		} else if item, shown := r.show(e, p); shown && (topic != bus.Direct || reader == Everyone || item.From == self || item.To == self) {
+		} else if item, shown := r.show(e, p); shown && (topic != bus.Direct || reader == Everyone || item.From == self || item.IsFor(self)) {
 			if !each(&item, nil) {
 				return false
 			}

@@ -19,6 +19,7 @@ type Replica struct {
 	// onItems hears of a topic's new items, in order, once they are stored. It must not block.
 	onItems func([]bus.Item)
 	office  office
+	board   board
 
 	mu        sync.Mutex // guards the fields below, and the topics'; never held while calling the member's locking methods
 	topics    map[protocol.LogID]*topic
@@ -67,6 +68,8 @@ func (r *Replica) Name(log protocol.LogID) string {
 		return ""
 	case t.name == bus.Direct:
 		return "the direct messages"
+	case t.name == bus.Board:
+		return "the team's board"
 	case t.name == bus.Directory:
 		return "the list of sessions"
 	default:
@@ -104,6 +107,9 @@ func (r *Replica) Apply(b *vault.Batch, log protocol.LogID, entries []*member.En
 	deliver := r.office.sort(b, name, entries[0].Seq, entries[len(entries)-1].Seq, items, refused)
 	return func() {
 		deliver()
+		if name == bus.Board || name == bus.Direct {
+			r.board.stir()
+		}
 		for i := range items {
 			if alert, due := bus.BrakeAlert(&items[i]); due {
 				r.member.Raise(alert)
@@ -144,7 +150,10 @@ func (r *Replica) leavesOutOwner(e *member.Entry) bool {
 }
 
 func (r *Replica) show(e *member.Entry, p *bus.Payload) (bus.Item, bool) {
-	return bus.Show(e.Header, e.Seq, e.At, p, r.member.Roster().Label(e.Header.Device))
+	known := r.member.Roster()
+	item, shown := bus.Show(e.Header, e.Seq, e.At, p, known.Label(e.Header.Device))
+	item.FromOwner = known.IsPhone(e.Header.Device)
+	return item, shown
 }
 
 // Sync returns once the device is on the bus and holds every write acknowledged before the call.

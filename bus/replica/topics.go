@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/protocol"
@@ -14,7 +15,7 @@ import (
 
 // topicNames returns the users' topics that hold records, in order.
 func (r *Replica) topicNames() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Values(r.names())), func(name string) bool { return name == bus.Directory || name == bus.Direct })
+	return slices.DeleteFunc(slices.Sorted(maps.Values(r.names())), func(name string) bool { return strings.HasPrefix(name, "#") })
 }
 
 // Topics returns the names of the topics that hold items or that a present session follows.

@@ -71,7 +71,7 @@ func (r *Replica) write(ctx context.Context, w Writer, p bus.Payload, act *proto
 		write.Fence = &protocol.Fence{Name: keys.Claim(p.Topic, p.Fence), Token: token}
 	}
 	if p.Topic == bus.Direct && act == nil {
-		readers, err := r.readersOf(p.To)
+		readers, err := r.readersOf(append(slices.Clip(p.Also), p.To))
 		if err != nil {
 			return Written{}, err
 		}
@@ -82,13 +82,16 @@ func (r *Replica) write(ctx context.Context, w Writer, p bus.Payload, act *proto
 	return Written{ID: bus.ItemID(write.Log, receipt.Seq, receipt.ID), Seq: receipt.Seq, At: receipt.At}, err
 }
 
-// readersOf returns who may open a direct message: its two devices, and the owner's phones.
-func (r *Replica) readersOf(to bus.Address) ([]protocol.ID, error) {
+// readersOf returns who may open a direct message: the devices of its writer and its sessions, and the owner's phones.
+func (r *Replica) readersOf(sessions []bus.Address) ([]protocol.ID, error) {
 	known, now := r.member.Roster(), r.member.Now()
-	if standing := known.Standing(to.Device, now); !standing.Good() {
-		return nil, fault.New(fault.NoSessionNamed, "the device of session %s is %s", to.Name, standing)
+	readers := []protocol.ID{r.member.ID()}
+	for _, to := range sessions {
+		if standing := known.Standing(to.Device, now); !standing.Good() {
+			return nil, fault.New(fault.NoSessionNamed, "the device of session %s is %s", to.Name, standing)
+		}
+		readers = append(readers, to.Device)
 	}
-	readers := slices.Compact([]protocol.ID{r.member.ID(), to.Device})
 	for _, device := range known.Devices() {
 		if device.Role == roster.Phone && known.Standing(device.ID, now).Good() {
 			readers = append(readers, device.ID)

@@ -44,6 +44,9 @@ type Act struct {
 
 	Through  uint64 `cbor:"11,keyasint,omitempty"`
 	Snapshot Hash   `cbor:"12,keyasint,omitzero"`
+
+	// Own marks a key that only the device which put it, or a phone, may change or delete.
+	Own bool `cbor:"20,keyasint,omitempty"`
 }
 
 // Fence makes a write depend on its session still holding a claim.
