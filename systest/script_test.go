@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -78,6 +79,12 @@ var scriptCommands = map[string]func(*script, []string){
 	"copy FROM TO":                    func(s *script, a []string) { s.Check(os.CopyFS(a[1], os.DirFS(a[0]))) },
 	"lacks FOLDER TEXT":               (*script).lacks,
 	"certificate":                     (*script).certificate,
+	"terminate NAME":                  func(s *script, a []string) { s.Check(s.process(a[0]).Process.Signal(syscall.SIGTERM)) },
+	"port VARIABLE":                   func(s *script, a []string) { s.Setenv(a[0], freePort()) },
+	"get URL STATUS [GONE]":           (*script).get,
+	"nginx PORT OPERATOR_PORT":        (*script).nginx,
+	"pebble PORT LIFETIME":            (*script).pebble,
+	"secretless FILE TEXT...":         (*script).secretless,
 }
 
 // script is one running script.
