@@ -21,15 +21,20 @@ type Admin struct {
 // OpenAdmin opens the data of an operator that has served before.
 func OpenAdmin(ctx context.Context, dataDir string) (*Admin, error) {
 	if !store.Exists(dataDir) {
-		return nil, fault.New(fault.NotFound, "%s holds no operator's data", dataDir).
-			WithHint("give the --data-dir that `airdress operator serve` uses")
+		return nil, errNoData(dataDir)
+	}
+	if err := checkNotMoved(dataDir); err != nil {
+		return nil, err
 	}
 	db, err := store.Open(ctx, dataDir)
 	if err != nil {
 		return nil, err
 	}
-	return &Admin{store: db, now: time.Now}, nil
+	return AdminOf(db), nil
 }
+
+// AdminOf returns the Admin of an open database, which its Close closes.
+func AdminOf(db *store.Store) *Admin { return &Admin{store: db, now: time.Now} }
 
 // Close closes the database.
 func (a *Admin) Close() error { return a.store.Close() }

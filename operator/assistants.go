@@ -70,7 +70,7 @@ func (o *Operator) Assistant(ctx context.Context, token string) (*Assistant, err
 }
 
 func asAssistant[R any](ctx context.Context, a *Assistant, run func(call, *protocol.Assistant) (R, error)) (R, error) {
-	return inTurn(ctx, a.operator, func(t *turn) (result R, err error) {
+	return inTurn(ctx, a.operator, a.caller.airdress, func(t *turn) (result R, err error) {
 		s, err := t.space(a.caller.airdress)
 		if fault.Is(err, fault.NotSignedIn) {
 			return result, errNoAssistant

@@ -50,7 +50,7 @@ type connection struct {
 	life context.Context
 	drop context.CancelFunc
 
-	// caller is set once, by the reader, before the first job that uses it.
+	// caller is set once, by the reader, before the first job that uses it. Every opening call names its airdress there.
 	caller caller
 	// admitted is closed once the sequencer has accepted the hello.
 	admitted chan struct{}
@@ -102,6 +102,9 @@ func (o *Operator) accept(w http.ResponseWriter, r *http.Request) {
 	parts.Wait()
 }
 
+// id tells a connection from all others, of any replica.
+func (c *connection) id() protocol.ID { return protocol.ID(c.challenge.Nonce[:len(protocol.ID{})]) }
+
 func (c *connection) write(frame []byte) error {
 	return c.socket.Write(context.Background(), websocket.MessageBinary, frame)
 }
@@ -124,8 +127,9 @@ func (c *connection) read() error {
 		}
 		number := call.Number
 		answer := func(out outcome) { c.feed.reply(number, out, weight) }
+		step := c.prepare(call, greeted)
 		select {
-		case c.operator.jobs <- job{step: c.prepare(call, greeted), life: c.life, drop: c.drop, answer: answer}:
+		case c.operator.jobs <- job{step: step, airdress: c.caller.airdress, life: c.life, drop: c.drop, answer: answer}:
 		case <-c.life.Done():
 			return c.life.Err()
 		}

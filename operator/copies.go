@@ -17,17 +17,35 @@ type presence struct {
 	device   protocol.ID
 }
 
+// pingPatience is how long a connection has to show that it still answers.
+const pingPatience = 2 * time.Second
+
+// presentAs returns a device's connection to this operator, or nil.
+func (o *Operator) presentAs(device presence) *connection {
+	known, _ := o.present.Load(device)
+	c, _ := known.(*connection)
+	return c
+}
+
+// answers is false for a nil connection.
+func (c *connection) answers() bool {
+	if c == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(c.life, pingPatience)
+	defer cancel()
+	return c.socket.Ping(ctx) == nil
+}
+
 // checkAlone refuses a device while another process with its key still answers.
 func (c *connection) checkAlone() error {
-	const patience = 2 * time.Second
-	known, _ := c.operator.present.Load(presence{c.caller.airdress, c.caller.device})
-	other, _ := known.(*connection)
-	if other == nil || other.caller.process == c.caller.process {
-		return nil
+	twice, err := c.answersElsewhere()
+	if err != nil {
+		c.operator.log.Error("looking for a device on the other replicas failed", "error", err)
+		return fault.New(fault.Unreachable, "the operator cannot reach its database")
 	}
-	ctx, cancel := context.WithTimeout(other.life, patience)
-	defer cancel()
-	if answers := other.socket.Ping(ctx) == nil; answers {
+	other := c.operator.presentAs(presence{c.caller.airdress, c.caller.device})
+	if twice || other != nil && other.caller.process != c.caller.process && other.answers() {
 		return fault.New(fault.CounterStale, "this device is connected from another copy of its state folder")
 	}
 	return nil

@@ -106,13 +106,13 @@ func (c call) haltAll(devices []protocol.ID) (map[protocol.LogID]uint64, error) 
 }
 
 func (c call) online(protocol.None) (map[protocol.ID]uint64, error) {
-	runs := c.room.online()
+	runs, err := c.connectedRuns()
 	for device := range runs {
 		if !c.access().standing(device, c.now).Good() {
 			delete(runs, device)
 		}
 	}
-	return runs, nil
+	return runs, err
 }
 
 func (c call) stock(keyPackages [][]byte) (int, error) {

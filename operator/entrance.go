@@ -39,6 +39,9 @@ func (c *connection) hello(hello protocol.Hello) step {
 				return nil, err
 			}
 		}
+		if err := in.list(c); err != nil {
+			return nil, err
+		}
 		room := in.room
 		room.join(c)
 		forget := context.AfterFunc(c.operator.welcome, c.finish)
@@ -65,6 +68,7 @@ func (c *connection) create(create protocol.Create) step {
 	if create.Secret.IsZero() {
 		return refuse(spent)
 	}
+	c.caller.airdress = h.Airdress
 	return func(t *turn) (any, error) {
 		if existing, err := t.q.Airdress(h.Airdress); err != nil || existing != nil {
 			return protocol.None{}, err
@@ -95,6 +99,7 @@ func (c *connection) signIn(in protocol.SignIn) step {
 	if in.Secret.IsZero() || in.Token == (protocol.Hash{}) {
 		return refuse(spent)
 	}
+	c.caller.airdress = in.Airdress
 	return func(t *turn) (any, error) {
 		s, err := t.space(in.Airdress)
 		if err != nil {

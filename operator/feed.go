@@ -14,10 +14,13 @@ import (
 // further behind is served from the database instead, and holds nobody up.
 const backlogBytes = 8 << 20
 
+// leastRunBytes is what a run without a frame counts as.
+const leastRunBytes = 256
+
 // maxOvertakes bounds how often a reader starts over because checkpoints moved a log's base.
 const maxOvertakes = 64
 
-// freshRun is records that were just stored, encoded once for all readers.
+// freshRun is records that were just stored, encoded once for all readers. One without a frame only says where a log now ends.
 type freshRun struct {
 	log   store.LogHead
 	after uint64
@@ -132,7 +135,7 @@ func (f *feed) offer(runs []*freshRun, requestsChanged bool) {
 		return
 	}
 	for _, run := range runs {
-		if f.backlog += len(run.frame); f.backlog <= backlogBytes {
+		if f.backlog += max(len(run.frame), leastRunBytes); f.backlog <= backlogBytes {
 			f.enqueue(func() error { return f.forward(run) })
 		} else if !f.rescanQueued {
 			f.rescanQueued = true
@@ -158,6 +161,10 @@ func (f *feed) clear(flag *bool) {
 func (f *feed) rescan() error {
 	f.clear(&f.rescanQueued)
 	heads, err := f.to.operator.store.LogHeads(f.airdress)
+	if err == nil {
+		// Who may read those records can have changed with them, on another replica.
+		err = f.to.operator.refresh(f.to.life, f.to.caller.airdress)
+	}
 	if err != nil {
 		return err
 	}
@@ -180,7 +187,7 @@ func (f *feed) forward(run *freshRun) error {
 	if err != nil || len(stretches) == 0 {
 		return err
 	}
-	if last := stretches[len(stretches)-1]; f.cursors[run.log.ID] != run.after || last.First > run.after+1 || last.Last < run.log.Seq {
+	if last := stretches[len(stretches)-1]; run.frame == nil || f.cursors[run.log.ID] != run.after || last.First > run.after+1 || last.Last < run.log.Seq {
 		return f.catchUp(run.log)
 	}
 	f.cursors[run.log.ID] = run.log.Seq

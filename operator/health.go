@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 const (
@@ -26,7 +28,7 @@ func (o *Operator) serveReady(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
 	defer cancel()
-	if _, err := inTurn(ctx, o, func(*turn) (struct{}, error) { return struct{}{}, nil }); err != nil {
+	if _, err := inTurn(ctx, o, protocol.Hash{}, func(*turn) (struct{}, error) { return struct{}{}, nil }); err != nil {
 		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
 		return
 	}

@@ -33,17 +33,25 @@ func (all ledgers) keep(row int64, l *ledger) {
 	all[row] = l
 }
 
-// ledgerOf returns a topic's ledger. One in memory is used only if it ends where the stored log does.
+// ledgerOf returns a topic's ledger. One in memory first takes in what other replicas have added.
 func (s *space) ledgerOf(log *openLog) (*ledger, error) {
 	if log.ledger != nil {
 		return log.ledger, nil
 	}
-	if known := s.ledgers[log.Row]; known != nil && known.head == log.Chain.Head {
+	known := s.ledgers[log.Row]
+	if known != nil && known.head == log.Chain.Head {
 		log.ledger = known
 		return known, nil
 	}
-	snapshot, err := s.q.Snapshot(log.LogHead)
-	saved := snapshot.Chain.Head.Seq
+	var snapshot bus.Snapshot
+	var saved uint64
+	var err error
+	if known != nil && known.head.Seq >= log.Pruned && known.head.Seq < log.Seq && !known.WorthSaving(log.Seq-known.head.Seq) {
+		snapshot, saved = bus.Snapshot{Chain: protocol.Chain{Head: known.head}, Ledger: known.Ledger}, known.saved
+	} else {
+		snapshot, err = s.q.Snapshot(log.LogHead)
+		saved = snapshot.Chain.Head.Seq
+	}
 	if err == nil {
 		err = s.replay(log, &snapshot, log.Seq)
 	}
@@ -51,7 +59,9 @@ func (s *space) ledgerOf(log *openLog) (*ledger, error) {
 		return nil, err
 	}
 	log.ledger = &ledger{Ledger: snapshot.Ledger, head: snapshot.Chain.Head, saved: saved}
-	s.ledgers.keep(log.Row, log.ledger)
+	if log.Row != 0 { // which all new logs share
+		s.ledgers.keep(log.Row, log.ledger)
+	}
 	return log.ledger, nil
 }
 

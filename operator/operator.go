@@ -7,32 +7,33 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
 
-	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/statefile"
 	"github.com/airdress/airdress/operator/store"
 )
 
 // Config says where an operator keeps its data, and what it runs with.
 type Config struct {
 	DataDir string
-	Log     *slog.Logger
-	Now     func() time.Time
-	Limits  Limits
+	// Database, if set, takes the place of DataDir, and other replicas may be serving it. The operator closes it, also if Open fails.
+	Database *store.Store
+	Log      *slog.Logger
+	Now      func() time.Time
+	Limits   Limits
 }
 
 // Operator is a running operator. It is an http.Handler.
 type Operator struct {
 	Admin
-	log     *slog.Logger
+	log *slog.Logger
+	// An operator has either the lock of its data folder, or is a replica.
 	lock    *flock.Flock
+	replica *replica
 	further http.ServeMux
 
 	// Serve sets server and certificates.
@@ -55,7 +56,7 @@ type Operator struct {
 
 	jobs chan job
 	// update, rooms, read and ledgers belong to the sequencer's goroutine.
-	update  func(func(store.Queries) error) error
+	update  func([]protocol.Hash, func(store.Queries) error) error
 	rooms   map[protocol.Hash]*room
 	ledgers ledgers
 	read    readings
@@ -67,29 +68,27 @@ type Operator struct {
 	running sync.WaitGroup
 }
 
-// Open starts an operator on a data folder that no other is serving.
-func Open(ctx context.Context, config Config) (*Operator, error) {
-	if err := statefile.PrivateDir(config.DataDir); err != nil {
-		return nil, err
-	}
-	lock := flock.New(filepath.Join(config.DataDir, "operator.lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, fault.New(fault.Refused, "another operator is already serving %s", config.DataDir).
-			WithHint("use the one that is running, or stop it first")
-	}
-	db, err := store.Open(ctx, config.DataDir)
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
+// Open starts an operator on a shared database, or on a data folder that no other is serving.
+func Open(ctx context.Context, config Config) (_ *Operator, err error) {
+	db, lock := config.Database, (*flock.Flock)(nil)
+	if db == nil {
+		if db, lock, err = openFolder(ctx, config.DataDir); err != nil {
+			return nil, err
+		}
 	}
 	o := &Operator{
 		Admin: Admin{store: db, now: config.Now}, log: config.Log, lock: lock, limits: config.Limits.orDefault(),
-		jobs: make(chan job, maxJobsAtOnce), update: db.Update, rooms: map[protocol.Hash]*room{}, ledgers: ledgers{},
+		jobs: make(chan job, maxJobsAtOnce), update: db.UpdateAirdresses, rooms: map[protocol.Hash]*room{}, ledgers: ledgers{},
 	}
 	o.life, o.stop = context.WithCancel(context.Background())
 	o.welcome, o.dismiss = context.WithCancel(o.life)
 	o.pruned = make(chan struct{}, 1)
+	if db.Shared() {
+		o.replica, o.now = newReplica(), databaseClock(db, config.Now)
+		if err := o.startReplica(); err != nil {
+			return nil, errors.Join(err, o.Close())
+		}
+	}
 	o.running.Go(o.sequence)
 	o.running.Go(o.sweep)
 	return o, nil
@@ -101,6 +100,9 @@ func (o *Operator) Close() error {
 	o.stop()
 	o.mu.Unlock()
 	o.running.Wait()
+	if o.lock == nil {
+		return o.Admin.Close()
+	}
 	return errors.Join(o.Admin.Close(), o.lock.Close())
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/operator/store"
 )
 
 // access is who may use an airdress.
@@ -28,6 +29,9 @@ type room struct {
 	// These belong to the sequencer.
 	guests  *rate.Limiter
 	devices map[protocol.ID]*rate.Limiter
+	// progress and updates are how far a replica has followed the others.
+	progress store.Progress
+	updates  int64
 
 	mu          sync.Mutex // guards the fields below
 	committed   access
@@ -71,11 +75,15 @@ func (r *room) leave(c *connection) {
 	delete(r.connections, c)
 }
 
-func (r *room) dropAll() {
+func (r *room) dropAll() { r.dropIf(func(*connection) bool { return true }) }
+
+func (r *room) dropIf(unwanted func(*connection) bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for c := range r.connections {
-		c.drop()
+		if unwanted(c) {
+			c.drop()
+		}
 	}
 }
 

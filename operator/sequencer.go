@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/airdress/airdress/internal/fault"
@@ -21,6 +22,8 @@ type step func(*turn) (result any, err error)
 // job is a call that waits for its turn.
 type job struct {
 	step step
+	// airdress is the only one whose space the step may enter. It is zero for none.
+	airdress protocol.Hash
 	// life ends when nobody waits for the answer, and drop tells the caller that none will come.
 	life context.Context
 	drop func()
@@ -34,13 +37,13 @@ type outcome struct {
 }
 
 // inTurn runs a step for a caller within this process.
-func inTurn[R any](ctx context.Context, o *Operator, step func(*turn) (R, error)) (result R, err error) {
+func inTurn[R any](ctx context.Context, o *Operator, airdress protocol.Hash, step func(*turn) (R, error)) (result R, err error) {
 	ctx, drop := context.WithCancel(ctx)
 	defer drop()
 	defer context.AfterFunc(o.life, drop)()
 	answered := make(chan outcome, 1)
 	select {
-	case o.jobs <- job{step: func(t *turn) (any, error) { return step(t) }, life: ctx, drop: drop, answer: func(out outcome) { answered <- out }}:
+	case o.jobs <- job{step: func(t *turn) (any, error) { return step(t) }, airdress: airdress, life: ctx, drop: drop, answer: func(out outcome) { answered <- out }}:
 	case <-ctx.Done():
 	}
 	select {
@@ -61,7 +64,9 @@ type turn struct {
 	operator *Operator
 	q        store.Queries
 	now      protocol.Time
-	spaces   map[protocol.Hash]*space
+	// roots is the jobs' airdresses, which no other replica changes meanwhile.
+	roots  []protocol.Hash
+	spaces map[protocol.Hash]*space
 }
 
 // sequence is the group commit: it runs all waiting jobs in one transaction,
@@ -84,11 +89,21 @@ func (o *Operator) sequence() {
 
 func (o *Operator) run(batch []job) {
 	t := &turn{operator: o, spaces: map[protocol.Hash]*space{}}
+	for _, job := range batch {
+		if !slices.Contains(t.roots, job.airdress) {
+			t.roots = append(t.roots, job.airdress)
+		}
+	}
 	replies, began := make([]outcome, len(batch)), time.Now()
-	err := o.update(func(q store.Queries) (err error) {
+	err := o.update(t.roots, func(q store.Queries) (err error) {
 		t.q, t.now = q, protocol.At(o.now())
 		if err := o.read.check(q); err != nil {
 			return err
+		}
+		if o.replica != nil {
+			if err := t.takeIn(); err != nil {
+				return err
+			}
 		}
 		for i, job := range batch {
 			if replies[i], err = t.run(job); err != nil {
@@ -119,7 +134,7 @@ func (o *Operator) run(batch []job) {
 	}
 	o.counters.count(t, len(batch), time.Since(began))
 	for _, s := range t.spaces {
-		if s.publish(); s.pruned {
+		if s.publish(); s.pruned && o.replica == nil { // PostgreSQL frees its own space
 			o.sweepSoon()
 		}
 	}
@@ -135,7 +150,11 @@ func (t *turn) run(job job) (out outcome, err error) {
 		return outcome{fault: errNoAnswer}, nil
 	default:
 	}
+	writes := t.q.Writes()
 	out.result, err = job.step(t)
+	if t.q.Writes() != writes && t.spaces[job.airdress] != nil {
+		t.spaces[job.airdress].wrote = true
+	}
 	out.fault, err = refusal(err)
 	return out, err
 }

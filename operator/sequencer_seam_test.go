@@ -4,15 +4,16 @@ import (
 	"context"
 	"syscall"
 
+	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/operator/store"
 )
 
 // FailTransactions has the disk report an error for each transaction that fails picks, after storing it or not.
 func (o *Operator) FailTransactions(ctx context.Context, stored bool, fails func() bool) error {
-	_, err := inTurn(ctx, o, func(*turn) (struct{}, error) {
-		o.update = func(work func(store.Queries) error) error {
+	_, err := inTurn(ctx, o, protocol.Hash{}, func(*turn) (struct{}, error) {
+		o.update = func(roots []protocol.Hash, work func(store.Queries) error) error {
 			var failure error
-			err := o.store.Update(func(q store.Queries) error {
+			err := o.store.UpdateAirdresses(roots, func(q store.Queries) error {
 				if err := work(q); err != nil || !fails() {
 					return err
 				}

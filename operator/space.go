@@ -2,6 +2,7 @@ package operator
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 // space is one airdress within one transaction.
 type space struct {
 	*store.Airdress
+	sharing
 	q       store.Queries
 	now     protocol.Time
 	room    *room
@@ -48,6 +50,9 @@ func (t *turn) space(root protocol.Hash) (*space, error) {
 	if s := t.spaces[root]; s != nil {
 		return s, nil
 	}
+	if !slices.Contains(t.roots, root) {
+		return nil, errors.New("a call entered an airdress that its job does not name")
+	}
 	airdress, err := reading(t.operator.read.airdresses, root, func() (*store.Airdress, error) { return t.q.Airdress(root) })
 	if err != nil {
 		return nil, err
@@ -60,6 +65,7 @@ func (t *turn) space(root protocol.Hash) (*space, error) {
 	}
 	s := &space{Airdress: airdress, q: t.q, now: t.now, room: t.operator.rooms[root], ledgers: t.operator.ledgers, read: &t.operator.read, logs: map[protocol.LogID]*openLog{}}
 	s.roster, s.limits = s.room.access().roster, t.operator.limits
+	s.share(t.operator.replica, t.q.Progress(root))
 	s.stored, err = reading(s.read.stored, s.Key, func() (*int64, error) {
 		stored, err := t.q.Stored(s.Key)
 		return &stored, err
@@ -131,8 +137,11 @@ func (s *space) save() error {
 			})
 		}
 	}
-	return nil
+	return s.saveProgress()
 }
 
 // publish tells the airdress's connections what the transaction stored.
-func (s *space) publish() { s.room.publish(s.access(), s.saved, s.requestsChanged) }
+func (s *space) publish() {
+	s.publishArrived()
+	s.room.publish(s.access(), s.saved, s.requestsChanged)
+}

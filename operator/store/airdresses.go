@@ -48,6 +48,9 @@ func (q Queries) AddSetupLink(secret protocol.Hash, firstOnly bool, expires prot
 
 // SpendSetupLink deletes a setup link that still works, and reports whether there was one.
 func (q Queries) SpendSetupLink(secret protocol.Hash, now protocol.Time) (bool, error) {
+	if err := q.lock(setupLock); err != nil { // or two replicas might each create the first airdress
+		return false, err
+	}
 	spent, err := q.sql.Change(`DELETE FROM setup_links WHERE secret = ? AND expires > ?
 		AND NOT (first_only AND EXISTS (SELECT 1 FROM airdresses))`, secret[:], now)
 	return spent == 1, err

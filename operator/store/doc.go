@@ -19,5 +19,5 @@
 //   - A statement that fails undoes its whole transaction, with everyone's calls in it.
 //   - On PostgreSQL a read or a Change is a round trip, and an Exec is not. Make none for each item of a batch.
 //
-// With AIRDRESS_TEST_DATABASE=postgres, the tests run on PostgreSQL.
+// `make test-postgres` runs the tests on PostgreSQL.
 package store

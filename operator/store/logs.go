@@ -28,14 +28,14 @@ type Log struct {
 	Bytes int64
 }
 
-const selectLogs = `SELECT id, name, seq, pruned, bytes, state FROM logs WHERE airdress = ? `
+const logColumns = `id, name, seq, pruned, bytes, state`
 
 func (h *LogHead) columns() []any { return []any{&h.Row, fixed(&h.ID), &h.Seq, &h.Pruned} }
 func (l *Log) columns() []any     { return append(l.LogHead.columns(), &l.Bytes, encoded(&l.LogState)) }
 
 // Log returns a log, which is empty if it was never saved.
 func (q Queries) Log(a Key, id protocol.LogID) (*Log, error) {
-	log, err := query.First(q.sql, (*Log).columns, selectLogs+`AND name = ?`, a, id[:])
+	log, err := query.First(q.sql, (*Log).columns, `SELECT `+logColumns+` FROM logs WHERE airdress = ? AND name = ?`, a, id[:])
 	if log == nil {
 		log = &Log{LogHead: LogHead{ID: id}}
 	}

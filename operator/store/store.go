@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/query"
@@ -32,6 +33,8 @@ type Queries struct {
 	sql Session
 	// updates counts the transactions of this Store.
 	updates int64
+	shared  bool
+	opening opening
 }
 
 // Store is an open database. Its own Queries see what is committed, and are safe for concurrent use.
@@ -41,10 +44,15 @@ type Store struct {
 
 	writing      sync.Mutex // guards transactions, and is held during one
 	transactions int64
+
+	clockAhead atomic.Int64
 }
 
 // On returns the Store in a database that has the schema. Closing it closes the database.
-func On(database Database) *Store { return &Store{Queries: Queries{sql: database}, database: database} }
+func On(database Database) *Store {
+	_, shared := database.(Shared)
+	return &Store{Queries: Queries{sql: database, shared: shared}, database: database}
+}
 
 // Edition names a transaction among those of this Store and the commits of any other connection.
 type Edition struct{ others, own int64 }
@@ -52,19 +60,48 @@ type Edition struct{ others, own int64 }
 // Follows reports whether nothing has changed the database between an earlier transaction and this one.
 func (e Edition) Follows(earlier Edition) bool { return e == Edition{earlier.others, earlier.own + 1} }
 
-// Edition returns that of the running transaction.
+// Edition returns that of a running transaction of UpdateAirdresses. In a shared
+// database it leaves out other replicas' transactions of that kind, which Progress counts.
 func (q Queries) Edition() (Edition, error) {
+	if q.shared {
+		return Edition{others: q.opening.updates, own: q.updates}, nil
+	}
 	others, err := query.Value[int64](q.sql, `PRAGMA data_version`)
 	return Edition{others: others, own: q.updates}, err
 }
 
-// Update runs work in one transaction. Once it returns nil the changes are on
-// disk. After an error they are whole or absent, and the caller cannot tell which.
+// Update runs work in one transaction, while no other runs in any replica. Once it returns nil
+// the changes are on disk. After an error they are whole or absent, and the caller cannot tell which.
 func (s *Store) Update(work func(Queries) error) error {
+	if !s.shared {
+		return s.transact(work)
+	}
+	return s.transact(func(q Queries) error { return updateAll(q, work) })
+}
+
+// UpdateAirdresses is Update for work that keeps to the rows of some airdresses, so that other replicas can work on the rest.
+func (s *Store) UpdateAirdresses(roots []protocol.Hash, work func(Queries) error) error {
+	if !s.shared {
+		return s.transact(work)
+	}
+	return s.transact(func(q Queries) (err error) {
+		if q.opening, err = s.open(q, roots); err != nil {
+			return err
+		}
+		return work(q)
+	})
+}
+
+func (s *Store) transact(work func(Queries) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.transactions++
-	return s.database.Transact(func(sql Session) error { return work(Queries{sql: sql, updates: s.transactions}) })
+	return s.database.Transact(func(sql Session) error {
+		if s.shared {
+			sql = &counted{Pipeline: sql.(Pipeline)}
+		}
+		return work(Queries{sql: sql, updates: s.transactions, shared: s.shared})
+	})
 }
 
 // Close closes the database.
@@ -85,6 +122,7 @@ func (q Queries) Sweep(now protocol.Time) (more bool, err error) {
 		q.sql.Exec(`DELETE FROM key_packages WHERE (airdress, device) IN (SELECT airdress, device FROM requests WHERE kind = ?1
 			GROUP BY airdress, device HAVING max(expires) < ?2 AND count(*) FILTER (WHERE state = ?3) = 0)`, roster.PhoneJoin, now, protocol.Approved),
 		q.sql.Exec(`DELETE FROM requests WHERE expires < ?`, now.Add(-protocol.RequestLife)),
+		q.sweepConnections(),
 	)
 }
 
