@@ -1,4 +1,4 @@
-# Everything here needs only Go and make.
+# Everything here but dist needs only Go and make.
 
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/$(GOLANGCI_LINT_VERSION)/golangci-lint
@@ -7,17 +7,30 @@ BENCH := .tools/bench
 # The last commit as a Go pseudo-version, by which a newer host replaces an older. It is empty outside git.
 VERSION ?= $(shell TZ=UTC git log -1 --abbrev=12 --date=format-local:%Y%m%d%H%M%S --format=v0.0.0-%cd-%h 2>/dev/null)
 # The tag leaves out a Markdown renderer that no command uses.
-BUILD_FLAGS := -trimpath -tags urfave_cli_no_docs -ldflags '-X github.com/airdress/airdress/internal/cli/shell.release=$(VERSION)'
+BUILD_FLAGS = -trimpath -tags urfave_cli_no_docs -ldflags '$(STRIP) -X github.com/airdress/airdress/internal/cli/shell.release=$(VERSION)'
 
 export CGO_ENABLED := 0
 
-.PHONY: build install test fuzz lint up bench bench-json bench-wide bench-build
+.PHONY: build install dist test fuzz lint up bench bench-json bench-wide bench-build
 
 build:
 	go build $(BUILD_FLAGS) -o bin/ ./cmd/airdress ./cmd/airdress-agent
 
 install:
 	go install $(BUILD_FLAGS) ./cmd/airdress ./cmd/airdress-agent
+
+# docs/install.md describes this.
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+dist: STRIP := -s -w
+dist: export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct)
+dist:
+	@test -n '$(VERSION)' -a -n "$$SOURCE_DATE_EPOCH" || { echo 'error: outside git, make dist needs VERSION and SOURCE_DATE_EPOCH' >&2; exit 2; }
+	rm -rf dist && mkdir dist
+	set -e; for target in $(TARGETS); do \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go build $(BUILD_FLAGS) -buildvcs=false -o .tools/dist/$$target/ ./cmd/airdress ./cmd/airdress-agent; \
+		bash packaging/pack.sh '$(VERSION)' $${target%/*} $${target#*/} .tools/dist/$$target dist; \
+	done
+	cd dist && sha256sum airdress_* | LC_ALL=C sort -k2 >SHA256SUMS
 
 test:
 	go test ./...
