@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/crypto/acme"
@@ -34,6 +35,8 @@ type ACME struct {
 type orderedCertificate struct {
 	domain  string
 	manager *autocert.Manager
+	// held is set once there is one. Until then no handshake may start the order, or its error would be lost.
+	held atomic.Bool
 }
 
 func (a ACME) prepare() (*orderedCertificate, error) {
@@ -74,10 +77,17 @@ func (c *orderedCertificate) attach(db *store.Store, log *slog.Logger) {
 
 // get gives all but the CA's challenge the one ECDSA certificate, so that no caller can cause a further order.
 func (c *orderedCertificate) get(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
-	if !slices.Equal(hello.SupportedProtos, []string{acme.ALPNProto}) {
-		hello = &tls.ClientHelloInfo{ServerName: c.domain, CipherSuites: []uint16{tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256}}
+	if slices.Equal(hello.SupportedProtos, []string{acme.ALPNProto}) {
+		return c.manager.GetCertificate(hello)
 	}
-	return c.manager.GetCertificate(hello)
+	if !c.held.Load() {
+		return nil, errors.New("the certificate has not come yet")
+	}
+	return c.own()
+}
+
+func (c *orderedCertificate) own() (*tls.Certificate, error) {
+	return c.manager.GetCertificate(&tls.ClientHelloInfo{ServerName: c.domain, CipherSuites: []uint16{tls.TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256}})
 }
 
 // AwaitCertificate returns once a listener that is being served has its certificate, which may take an order.
@@ -88,7 +98,8 @@ func (l *Listener) AwaitCertificate(ctx context.Context) error {
 	}
 	done := make(chan error, 1)
 	go func() { // autocert takes no context, and gives up after five minutes
-		_, err := ordered.get(&tls.ClientHelloInfo{})
+		_, err := ordered.own()
+		ordered.held.Store(err == nil)
 		done <- err
 	}()
 	select {

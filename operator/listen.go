@@ -151,6 +151,7 @@ func (o *Operator) Serve(listener *Listener) error {
 	}
 	if o.certificates = listener.certificates; o.certificates != nil {
 		o.certificates.attach(o.store, o.log)
+		o.running.Go(o.watchCertificate)
 	}
 	o.server = o.serveOn(listener.Listener, o)
 	if listener.Monitoring != nil {

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
@@ -69,8 +68,8 @@ func (o *Operator) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 		e.gauge("database_bytes", "The size of the database.", size)
 	}
 	if o.certificates != nil {
-		if own, err := o.certificates.get(&tls.ClientHelloInfo{}); err == nil {
-			e.gauge("certificate_expiry_timestamp_seconds", "When the certificate expires.", own.Leaf.NotAfter.Unix())
+		if end, _ := expiry(o.certificates); !end.IsZero() {
+			e.gauge("certificate_expiry_timestamp_seconds", "When the certificate expires.", end.Unix())
 		}
 	}
 }
