@@ -81,7 +81,7 @@ func Open(ctx context.Context, config Config) (_ *Operator, err error) {
 		jobs: make(chan job, maxJobsAtOnce), update: db.UpdateAirdresses, rooms: map[protocol.Hash]*room{}, ledgers: ledgers{},
 	}
 	o.life, o.stop = context.WithCancel(context.Background())
-	o.welcome, o.dismiss = context.WithCancel(o.life)
+	o.welcome, o.dismiss = context.WithCancel(o.life) //nolint:gosec // it ends with life
 	o.pruned = make(chan struct{}, 1)
 	if db.Shared() {
 		o.replica, o.now = newReplica(), databaseClock(db, config.Now)

@@ -21,7 +21,7 @@ import (
 func spellings(secret string) []string {
 	raw := []byte(secret)
 	return []string{
-		secret, strings.Trim(strconv.Quote(secret), `"`), strings.Trim(fmt.Sprint(raw), "[]"), hex.EncodeToString(raw),
+		secret, strings.Trim(strconv.Quote(secret), `"`), strings.Trim(fmt.Sprintf("%d", raw), "[]"), hex.EncodeToString(raw),
 		base64.RawStdEncoding.EncodeToString(raw), base64.RawURLEncoding.EncodeToString(raw),
 	}
 }
