@@ -12,6 +12,7 @@ import (
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/chat/transcript"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/leak"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/paging"
 	"github.com/airdress/airdress/internal/protocol"
@@ -157,6 +158,9 @@ func (c *Chat) Send(ctx context.Context, conversation protocol.LogID, id protoco
 		return member.Receipt{}, err
 	}
 	if err := c.Sync(ctx); err != nil {
+		return member.Receipt{}, err
+	}
+	if err := c.member.Screen(leak.Check("the message", draft.Text)); err != nil {
 		return member.Receipt{}, err
 	}
 	plain := protocol.EncodePadded(draft)

@@ -49,6 +49,9 @@ func (r *Replica) write(ctx context.Context, w Writer, p bus.Payload, act *proto
 			return Written{}, err
 		}
 	}
+	if err := r.member.Screen(p.CheckSecrets()); err != nil {
+		return Written{}, err
+	}
 	keys := r.member.BusKeys()
 	write := member.Write{
 		Log: keys.Topic(p.Topic), ID: w.Once, Session: r.SessionID(w.Name), Act: act, Answers: answers,

@@ -10,6 +10,7 @@ import (
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/leak"
 	"github.com/airdress/airdress/internal/paging"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
@@ -35,6 +36,9 @@ func parsePlace(given ipc.Paths) bus.Place {
 func (s *session) beginClaim(ctx context.Context, once ipc.Once, given ipc.ClaimName) (w replica.Writer, name ipc.ClaimName, err error) {
 	if name, err = given.Parse(); err == nil {
 		w, err = s.beginWrite(ctx, once)
+	}
+	if err == nil && given.Name != name.Name { // in lower case, some secrets are no longer known as such
+		err = s.host.device.Screen(leak.Check("the claim's name", given.Name))
 	}
 	return w, name, err
 }

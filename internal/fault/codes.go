@@ -45,6 +45,8 @@ const (
 	SessionNameAmbiguous Code = "session_name_ambiguous"
 	SignatureRequired    Code = "signature_required"
 	Suspended            Code = "suspended"
+	SecretDetected       Code = "secret_detected"
+	Restricted           Code = "restricted"
 )
 
 // Exit statuses.
@@ -101,6 +103,8 @@ var codes = map[Code]struct {
 	NoSessionNamed:       {exitRefused, "bus_sessions lists the sessions; write name@device for one that has never connected"},
 	SessionNameAmbiguous: {exitRefused, "write it as name@device"},
 	SignatureRequired:    {exitRefused, "the owner can relax that with bus_topic_policy and a phone"},
+	SecretDetected:       {exitRefused, "leave the secret out, and say where it is kept"},
+	Restricted:           {exitRefused, "the owner can list this device with `airdress-agent phone topic restrict TOPIC DEVICE...`"},
 	Suspended:            {exitNeedsApproval, "the owner can resume it with `airdress-agent phone resume DEVICE`"},
 }
 

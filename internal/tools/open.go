@@ -155,6 +155,10 @@ func (g guestCall) attest(t *open.Topic, once ipc.Once, p bus.Payload, flaw erro
 	if p.Topic = t.Name; p.Fence != "" {
 		return ipc.Posted{}, fault.New(fault.FencingStale, "a hosted assistant holds no claim").WithHint("leave fence out")
 	}
+	// The owner's word on secrets is sealed, so a hosted assistant is always held to the check.
+	if err := p.CheckSecrets(); err != nil {
+		return ipc.Posted{}, err
+	}
 	id, err := g.Attest(g.ctx, t.Log, once.IdempotencyKey, p)
 	return ipc.Posted{ID: id, Seq: bus.SeqOf(id), Topic: t.Name}, err
 }
