@@ -9,10 +9,10 @@ import (
 )
 
 // An item's id, as sessions see it, says where the item is, so that finding one needs no index:
-// six bytes of its log's id, five of its position, and five of its header's id.
+// five bytes of its log's id, seven of its position, and four of its header's id.
 const (
-	logPart = 6
-	seqPart = 5
+	logPart = 5
+	seqPart = 7
 )
 
 // ItemID returns the id of the item that has a header's id and stands at seq in a log.

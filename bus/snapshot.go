@@ -24,6 +24,9 @@ func (s *Snapshot) Replay(record *protocol.Record, encoded []byte, counts bool) 
 	}
 	h, err := protocol.Decode[protocol.Header](record.Item.Header)
 	if err == nil {
+		if h.Kind == protocol.KindRestore {
+			s.Ledger.Restored()
+		}
 		s.Ledger.Apply(&h, s.Chain.Head, record.At)
 		s.Chain.Count(&h)
 	}

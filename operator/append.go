@@ -108,22 +108,28 @@ func (s *space) append(h *protocol.Header, item protocol.Item) (uint64, error) {
 // place puts an item at the end of its log.
 func (s *space) place(log *openLog, h *protocol.Header, item protocol.Item) error {
 	record := log.Chain.Next(item, s.now)
-	encoded := protocol.Encode(record)
 	if log.Row == 0 {
-		if err := s.q.SaveLog(s.Key, log.Log); err != nil {
+		if err := s.saveNew(log.Log); err != nil {
 			return err
 		}
 	}
-	log.Chain.Advance(&record, encoded)
+	s.extend(log, h, &record, protocol.Encode(record))
+	return nil
+}
+
+func (s *space) extend(log *openLog, h *protocol.Header, record *protocol.Record, encoded []byte) {
+	log.Chain.Advance(record, encoded)
 	log.Chain.Count(h)
 	log.added = append(log.added, encoded)
 	log.Bytes, *s.stored = log.Bytes+int64(len(encoded)), *s.stored+int64(len(encoded))
-	return nil
 }
 
 // decide checks an item's preconditions and changes nothing. It returns what
 // else must happen once the item is placed.
 func (s *space) decide(log *openLog, h *protocol.Header, item protocol.Item) (effects func() error, err error) {
+	if err := s.checkHold(h); err != nil {
+		return nil, err
+	}
 	if h.Roster != s.roster.Head() {
 		return nil, fault.New(fault.RosterStale, "the roster has changed")
 	}
@@ -191,7 +197,7 @@ func (s *space) featuresFor(h *protocol.Header) (features []protocol.Feature) {
 	switch {
 	case h.Log.Kind() == protocol.TopicKind:
 		features = append(features, protocol.AgentBus)
-	case h.Kind == protocol.KindChat, h.Log.Kind() == protocol.ConversationKind && (len(h.Added) > 0 || h.Epoch == protocol.Epoch{}):
+	case h.Kind == protocol.KindChat, h.Log.Kind() == protocol.ConversationKind && (len(h.Added) > 0 || h.Epoch.Number == 0):
 		features = append(features, protocol.AgentChat)
 	case h.Kind != protocol.KindEntry || h.Answers == protocol.Code{}:
 		return nil

@@ -18,11 +18,15 @@ func (s *space) conversation(id protocol.LogID) (*openLog, error) {
 	return log, err
 }
 
-func (s *space) checkAssignable(request *roster.Request) error {
+func (s *space) checkAssignable(request *roster.Request, asker protocol.ID) error {
 	if err := s.Off.Require(protocol.AgentChat); err != nil {
 		return err
 	}
-	log, err := s.conversation(request.Conversation)
+	find := s.conversation
+	if asker == request.Device && s.Incarnation > 0 {
+		find = s.log // it may be newer than the backup, and a phone is about to start it again
+	}
+	log, err := find(request.Conversation)
 	if err == nil && log.Group.Holds(request.Device) {
 		return fault.New(fault.Refused, "%q holds that conversation already", request.Card.Label).
 			WithHint("see `airdress chat assignments %s`", request.Conversation)

@@ -26,26 +26,38 @@ func (s *space) decideEntry(h *protocol.Header, item *protocol.Item) (effects fu
 	if err != nil {
 		return nil, err
 	}
-	stopped := s.roster.Stopped(entry)
-	written, err := s.lastWrites(stopped)
-	if err != nil {
+	if err := s.checkCutoffs(s.roster.Stopped(entry), entry); err != nil {
 		return nil, err
 	}
+	return func() error {
+		if entry.Action == roster.Recover {
+			s.Restore.Hold = nil // the phones that it waited for are gone
+		}
+		return cmp.Or(s.enter(next, entry, h.Device), grant())
+	}, nil
+}
+
+func (s *space) checkCutoffs(stopped []protocol.ID, entry *roster.Entry) error {
+	written, err := s.lastWrites(stopped)
 	for log, seq := range written {
 		if entry.Cutoffs[log] < seq {
-			return nil, fault.New(fault.RosterStale, "the entry would undo writes that were acknowledged")
+			return fault.New(fault.RosterStale, "the entry would undo writes that were acknowledged")
 		}
 	}
-	return func() (err error) {
-		s.roster = next
-		for _, device := range stopped {
-			s.Halted = slices.DeleteFunc(slices.Clone(s.Halted), func(id protocol.ID) bool { return id == device })
-			if entry.Action != roster.Suspend {
-				err = errors.Join(err, s.forget(device, h.Device != device))
-			}
+	return err
+}
+
+// enter does what follows from an entry that has just been placed.
+func (s *space) enter(next *roster.Roster, entry *roster.Entry, signer protocol.ID) (err error) {
+	stopped := s.roster.Stopped(entry)
+	s.roster = next
+	for _, device := range stopped {
+		s.Halted = slices.DeleteFunc(slices.Clone(s.Halted), func(id protocol.ID) bool { return id == device })
+		if entry.Action != roster.Suspend {
+			err = errors.Join(err, s.forget(device, signer != device))
 		}
-		return cmp.Or(err, s.q.SaveAirdress(s.Airdress), grant())
-	}, nil
+	}
+	return cmp.Or(err, s.q.SaveAirdress(s.Airdress))
 }
 
 // forget drops what was kept for a device that is now revoked.

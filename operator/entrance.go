@@ -24,7 +24,7 @@ func (c *connection) hello(hello protocol.Hello) step {
 			return refuse(err)
 		}
 	}
-	return c.inTurn(anyoneKnown, func(in call) (any, error) {
+	return c.inTurn(anyoneRestoring, func(in call) (any, error) {
 		if !in.standing().Good() && !in.roster.IsRoot(in.device) && in.room.size() >= in.limits.AirdressConnections {
 			return nil, fault.New(fault.LimitReached, "the airdress has its limit of %d connections", in.limits.AirdressConnections)
 		}
@@ -35,7 +35,7 @@ func (c *connection) hello(hello protocol.Hello) step {
 			c.becomePresent()
 		}
 		if in.standing().Good() && !hello.Token.IsZero() {
-			if err := in.q.TieSignIn(in.Key, in.device, in.token); err != nil {
+			if err := in.tieSignIn(); err != nil {
 				return nil, err
 			}
 		}
@@ -50,7 +50,7 @@ func (c *connection) hello(hello protocol.Hello) step {
 			room.leave(c)
 		})
 		close(c.admitted)
-		return in.status(), nil
+		return in.greeting(), nil
 	})
 }
 
@@ -130,9 +130,10 @@ func (c call) follow(wish protocol.Follow) (protocol.Status, error) {
 		known[head.ID] = head.Seq
 	}
 	for log, after := range wish.After {
-		if after > known[log] {
+		// A device keeps what it had beyond a backup, in every log but the roster.
+		if after > known[log] && (after > c.Incarnation || log == protocol.RosterLog) {
 			return protocol.Status{}, fault.New(fault.OperatorDishonest, "the operator has lost records that this device already holds").
-				WithHint("its data folder may be an old copy; serve the newest one")
+				WithHint("its data folder may be an old copy; serve the newest one, or use `airdress operator restore`")
 		}
 	}
 	c.from.feed.follow(c.space, wish)

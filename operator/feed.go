@@ -211,7 +211,11 @@ func (f *feed) catchUp(log store.LogHead) error {
 	for _, stretch := range stretches {
 		f.cursors[log.ID] = max(f.cursors[log.ID], min(stretch.First-1, log.Seq))
 		err := f.to.operator.store.Records(log.Row, f.cursors[log.ID], min(stretch.Last, log.Seq), func(records [][]byte) error {
-			f.cursors[log.ID] += uint64(len(records))
+			last, err := protocol.Decode[protocol.Record](records[len(records)-1])
+			if err != nil {
+				return err
+			}
+			f.cursors[log.ID] = last.Seq
 			return f.sendInParts(records, func(part [][]byte) protocol.Frame { return protocol.Frame{Log: log.ID, Records: part} })
 		})
 		if err != nil {

@@ -18,24 +18,32 @@ const movedName = "moved-to-postgresql"
 
 // openFolder opens the database in a data folder, and takes the lock that keeps other operators from it.
 func openFolder(ctx context.Context, dir string) (*store.Store, *flock.Flock, error) {
-	if err := statefile.PrivateDir(dir); err != nil {
+	lock, err := lockFolder(dir)
+	if err != nil {
 		return nil, nil, err
-	}
-	lock := flock.New(filepath.Join(dir, "operator.lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, nil, err
-	} else if !locked {
-		return nil, nil, fault.New(fault.Refused, "another operator is already serving %s", dir).
-			WithHint("use the one that is running, or stop it first")
-	}
-	if err := checkNotMoved(dir); err != nil {
-		return nil, nil, errors.Join(err, lock.Close())
 	}
 	db, err := store.Open(ctx, dir)
 	if err != nil {
 		return nil, nil, errors.Join(err, lock.Close())
 	}
 	return db, lock, nil
+}
+
+func lockFolder(dir string) (*flock.Flock, error) {
+	if err := statefile.PrivateDir(dir); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "operator.lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fault.New(fault.Refused, "another operator is already serving %s", dir).
+			WithHint("use the one that is running, or stop it first")
+	}
+	if err := checkNotMoved(dir); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
 }
 
 func errNoData(dir string) error {

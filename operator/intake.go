@@ -99,7 +99,7 @@ func (t *turn) reread(root protocol.Hash, room *room, now store.Progress) (arriv
 			continue
 		}
 		head := log.LogHead
-		if before != nil && before.Seq >= log.Pruned && left > 0 {
+		if before != nil && before.Row != 0 && before.Seq >= log.Pruned && left > 0 {
 			head.Seq = before.Seq
 			err := t.q.Records(log.Row, before.Seq, log.Seq, func(records [][]byte) error {
 				for part := range frameSized(records) {

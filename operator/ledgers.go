@@ -120,7 +120,8 @@ func (s *space) decideInTopic(log *openLog, h *protocol.Header, record *protocol
 
 // decideCheckpoint accepts only a checkpoint that the operator's own replay bears out.
 func (s *space) decideCheckpoint(log *openLog, checkpoint *protocol.Act, at protocol.Time) (prune func() error, err error) {
-	if checkpoint.Through <= log.Pruned || checkpoint.Through > min(log.Seq, log.Pruned+protocol.MaxStride) {
+	if checkpoint.Through <= log.Pruned || checkpoint.Through > log.Seq || !log.Chain.Holds(checkpoint.Through) ||
+		log.Chain.Between(log.Pruned, checkpoint.Through) > protocol.MaxStride {
 		return nil, fault.New(fault.Refused, "the checkpoint does not follow the topic's last")
 	}
 	base, err := s.q.Base(log.Row)

@@ -22,6 +22,8 @@ var openingOps = join(
 var admittedOps = join(
 	guarded(protocol.OpSync, anyoneKnown, func(c call, _ protocol.None) (protocol.Status, error) { return c.status(), nil }),
 	guarded(protocol.OpFollow, anyoneKnown, call.follow),
+	guarded(protocol.OpPutBack, anyoneRestoring, call.putBack),
+	guarded(protocol.OpConfirm, goodDevice, call.confirm),
 	guarded(protocol.OpOnline, anySignIn, call.online),
 	guarded(protocol.OpAsk, anyAsker, call.ask),
 	guarded(protocol.OpRequests, anyAsker, call.requests),
@@ -162,6 +164,9 @@ func deviceOrNewPhone(c call) error {
 }
 
 func goodPhone(c call) error {
+	if c.Restore.Hold != nil {
+		return errOnHold
+	}
 	if err := goodDevice(c); err != nil || c.roster.IsPhone(c.device) {
 		return err
 	}

@@ -32,7 +32,7 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 		return none, err
 	}
 	if request.Kind == roster.Assignment {
-		err = c.checkAssignable(request)
+		err = c.checkAssignable(request, c.device)
 	} else if request.Device != c.device {
 		err = fault.New(fault.Refused, "a device asks only for itself")
 	}

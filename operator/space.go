@@ -100,6 +100,9 @@ func (s *space) log(id protocol.LogID) (*openLog, error) {
 		if err != nil {
 			return nil, err
 		}
+		if s.Incarnation > 0 && id != protocol.RosterLog && stored.Chain.Head.Seq == 0 {
+			stored.Mark(s.Root, s.Incarnation)
+		}
 		s.logs[id] = &openLog{Log: stored, measured: stored.Pruned}
 	}
 	return s.logs[id], nil

@@ -131,6 +131,9 @@ func (r *Replica) Search(ctx context.Context, reader, query, topic string, most 
 		}
 		// It reads backwards, a stride at a time, until nothing older could make the page.
 		for until, enough := r.member.Head(log), false; until > r.member.Pruned(log) && !enough; until -= min(until, stride) {
+			if until, err = r.member.Preceding(log, until); err != nil {
+				return nil, err
+			}
 			var oldest bus.Item
 			_, err := r.scan(reader, name, until-min(until, stride), until, func(item *bus.Item, _ *bus.Refusal) bool {
 				if item != nil && oldest.Seq == 0 {

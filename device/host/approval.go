@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/airdress/airdress/device/keystore"
@@ -194,8 +195,9 @@ func (h *Host) withdrawJoins(ctx context.Context) error {
 func (h *Host) verify(ctx context.Context, _ ipc.Verify) (ipc.Verified, error) {
 	status := h.Status(ctx)
 	audit, err := h.device.Audit(ctx)
+	alarmed := slices.ContainsFunc(h.device.Alerts(), func(a member.Alert) bool { return !a.Restore })
 	return ipc.Verified{
-		OK: len(audit.Findings)+len(status.Alerts) == 0, Logs: audit.Logs, Records: audit.Records,
+		OK: len(audit.Findings) == 0 && !alarmed, Logs: audit.Logs, Records: audit.Records,
 		Findings: append([]string{}, audit.Findings...), Alerts: append([]string{}, status.Alerts...), Unconfirmed: status.Unconfirmed,
 	}, err
 }

@@ -72,6 +72,7 @@ func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, e
 	d.Start()
 	h.running.Go(h.keepApproved)
 	h.running.Go(h.keepTidy)
+	h.running.Go(h.followRestores)
 	return h, nil
 }
 

@@ -24,6 +24,8 @@ type role struct {
 	announcing chan struct{}
 	told       presence
 	toldAt     protocol.Time
+	// toldIn is the operator's incarnation at the time.
+	toldIn uint64
 	// sessions is those that are present, oldest first. The host's lock guards it.
 	sessions []*session
 }
@@ -160,7 +162,8 @@ func (h *Host) announce(ctx context.Context, name string, r *role) error {
 	slices.Sort(now.topics)
 	now.topics = slices.Compact(now.topics)
 	now.topics = now.topics[:min(len(now.topics), bus.MaxSubscriptions)]
-	fresh := !now.present || h.device.Now().Sub(r.toldAt) < announcementLife
+	incarnation := h.device.Incarnation()
+	fresh := !now.present || h.device.Now().Sub(r.toldAt) < announcementLife && r.toldIn == incarnation
 	if fresh && now.present == r.told.present && now.label == r.told.label && slices.Equal(now.topics, r.told.topics) {
 		return nil
 	}
@@ -169,6 +172,6 @@ func (h *Host) announce(ctx context.Context, name string, r *role) error {
 	if err := h.bus.Announce(ctx, replica.Writer{Name: name, Label: now.label}, now.topics, now.present); err != nil {
 		return err
 	}
-	r.told, r.toldAt = now, h.device.Now()
+	r.told, r.toldAt, r.toldIn = now, h.device.Now(), incarnation
 	return nil
 }

@@ -61,6 +61,9 @@ func (p *Phone) Unassign(ctx context.Context, conversation member.Conversation, 
 		}
 		of.Device = agent.ID
 	}
+	if ended, err = p.Dismiss(conversation.ID, of.Device); err != nil {
+		return nil, err
+	}
 	for _, device := range conversation.Members {
 		if !p.Roster().IsPhone(device) && (name == "" || device == of.Device) {
 			if err := p.Member.Unassign(ctx, conversation.ID, device); err != nil {
@@ -71,5 +74,5 @@ func (p *Phone) Unassign(ctx context.Context, conversation member.Conversation, 
 	}
 	p.rekey(ctx, conversation.ID)
 	waiting, err := member.Call(ctx, p.Member, protocol.OpUnassign, of)
-	return append(ended, waiting...), err
+	return append(ended, slices.DeleteFunc(waiting, func(device protocol.ID) bool { return slices.Contains(ended, device) })...), err
 }

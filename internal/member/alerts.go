@@ -14,6 +14,8 @@ type Alert struct {
 	Message string        `cbor:"2,keyasint"`
 	// Refusal marks an alert that the log also holds. These make room first, so that a flood of bad items hides no other.
 	Refusal bool `cbor:"3,keyasint,omitempty"`
+	// Restore marks the news of one, which is no failure if the owner made it.
+	Restore bool `cbor:"4,keyasint,omitempty"`
 }
 
 const maxAlerts = 20

@@ -47,7 +47,7 @@ func (m *Member) Audit(ctx context.Context) (a Audit, err error) {
 
 func (m *Member) auditLog(ctx context.Context, log protocol.LogID, a *Audit) error {
 	m.mu.Lock()
-	head, name := m.chain(log).Head, m.nameOf(log)
+	along, head, name := m.chain(log).Chain, m.chain(log).Head, m.nameOf(log)
 	m.mu.Unlock()
 	s, err := m.base(log)
 	if err != nil || head.Seq == 0 {
@@ -58,6 +58,10 @@ func (m *Member) auditLog(ctx context.Context, log protocol.LogID, a *Audit) err
 	check := func(record *protocol.Record) (h *protocol.Header, err error) {
 		if h, err = record.Item.Open(); err != nil {
 			return nil, err
+		}
+		if record.Restoring() != nil {
+			s.Ledger.Restored()
+			return h, nil
 		}
 		if log == protocol.RosterLog {
 			extended, _, err := replayed.Extend(&record.Item)
@@ -80,15 +84,17 @@ func (m *Member) auditLog(ctx context.Context, log protocol.LogID, a *Audit) err
 	if err := m.auditSources(log, name, &s, a); err != nil {
 		return err
 	}
-	err = m.stored(log, s.Chain.Head.Seq, func(seq uint64, stored *storedEntry) bool {
+	err = m.chained(log, along, s.Chain.Head.Seq, func(seq uint64, stored *storedEntry) bool {
 		a.Records++
 		record, flaw := protocol.Decode[protocol.Record](stored.Record)
 		var h *protocol.Header
 		if flaw == nil {
 			h, flaw = check(&record)
 		}
-		// A conversation starts, and goes on, where the device was added.
-		if seated := h != nil && slices.Contains(h.Added, m.id) && record.Seq > s.Chain.Head.Seq; !s.Chain.Continues(&record) && !seated {
+		// A conversation starts, and goes on, where the device was added or started it. Any group goes on at a restore.
+		seated := h != nil && log.Kind() != protocol.TopicKind && record.Seq > s.Chain.Head.Seq &&
+			(slices.Contains(h.Added, m.id) || h.Epoch.Number == 0 && h.Device == m.id || h.Kind == protocol.KindRestore)
+		if !s.Chain.Continues(&record) && !seated {
 			a.note(name, seq, "it does not follow the one before")
 		}
 		if stored.Problem != "" {

@@ -29,7 +29,9 @@ type Change struct {
 	refresh bool
 	// resume commits from the state that the device is Behind with, and restart from a new group's.
 	resume, restart bool
-	// offers is whom a restart adds, if their key packages can be used.
+	// afresh starts a group that a restore has emptied, and owed adds only devices that are still Owed a place.
+	afresh, owed bool
+	// offers is whom a restart or a fresh start adds, if their key packages can be used.
 	offers map[protocol.ID][]byte
 }
 
@@ -80,12 +82,15 @@ func (m *Member) groupFor(b *vault.Batch, log protocol.LogID, change Change) (g 
 	case change.title != "" && (g == nil || len(g.Members) == 0):
 		if g == nil {
 			g = &group{id: log}
+			g.Epoch = protocol.FirstEpoch(m.Incarnation())
 			m.groups[log] = g
 		}
-		if g.Title = change.title; log == protocol.BusGroupLog {
+		if g.Title, g.Offers = change.title, change.offers; log == protocol.BusGroupLog {
 			m.addBusKeys(b, bus.Keys{Naming: secret.New()})
 		}
 		err = m.startState(g)
+	case change.afresh, change.owed && !slices.ContainsFunc(g.Owed, func(device protocol.ID) bool { return change.Add[device] != nil }):
+		return nil, errNeedless
 	case change.restart:
 		err = m.startState(g)
 		g.fallBehind()

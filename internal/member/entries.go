@@ -30,6 +30,8 @@ type Entry struct {
 // Reject marks the entry as one that must never be shown or acted on.
 func (e *Entry) Reject(reason error) { e.Header, e.Plain, e.Problem = nil, nil, reason.Error() }
 
+func (e *Entry) isMark() bool { return e.Header != nil && e.Header.Kind == protocol.KindRestore }
+
 // storedEntry keeps the record as it came, so that it can be verified again.
 // Only chat is kept in plain as well, because its keys are deleted after use.
 type storedEntry struct {
@@ -69,14 +71,17 @@ func (m *Member) stored(log protocol.LogID, after uint64, each func(seq uint64, 
 
 // Read calls each with a log's entries after a position, in order, until it returns false.
 func (m *Member) Read(log protocol.LogID, after uint64, each func(*Entry) bool) error {
-	return m.stored(log, after, func(seq uint64, s *storedEntry) bool { return each(m.entryOf(seq, s)) })
+	return m.stored(log, after, func(seq uint64, s *storedEntry) bool {
+		e := m.entryOf(seq, s)
+		return e.isMark() || each(e)
+	})
 }
 
 func (m *Member) entryOf(seq uint64, s *storedEntry) *Entry {
 	record, err := protocol.Decode[protocol.Record](s.Record)
 	e := &Entry{Seq: seq, At: record.At, Plain: s.Plain, Problem: s.Problem}
 	if err == nil && e.Problem == "" {
-		if e.Header, err = record.Item.Open(); err == nil && e.Header.Log.Kind() == protocol.TopicKind {
+		if e.Header, err = record.Item.Open(); err == nil && e.Header.Log.Kind() == protocol.TopicKind && !e.isMark() {
 			e.Plain, err = m.BusKeys().Open(e.Header, record.Item.Body)
 		}
 	}
@@ -120,7 +125,7 @@ func (m *Member) Head(log protocol.LogID) uint64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if c := m.chains[log]; c != nil {
-		return c.Head.Seq
+		return c.reach()
 	}
 	return 0
 }
@@ -142,6 +147,8 @@ type chainRow struct {
 	Pruned uint64 `cbor:"2,keyasint,omitempty"`
 	// Vouched is the checkpoint on whose word the base was taken from the operator. The log must go through it.
 	Vouched protocol.Head `cbor:"3,keyasint,omitzero"`
+	// Reached is where a topic had got to, when a restore last made the device start it over.
+	Reached uint64 `cbor:"9,keyasint,omitempty"`
 }
 
 // chain is a log's head, with a note of its newest records.

@@ -32,6 +32,11 @@ type groupRow struct {
 	Naming protocol.Hash `cbor:"20,keyasint,omitzero"`
 	// Moved is the devices that have committed, and so replaced their keys, since the state that the device is Behind with.
 	Moved []protocol.ID `cbor:"21,keyasint,omitempty"`
+	// Lapsed means that a restore has emptied the group. Owed is those whom this device will see
+	// back in, itself included, and Asked the last incarnation in which it did its part for itself.
+	Lapsed bool          `cbor:"30,keyasint,omitempty"`
+	Owed   []protocol.ID `cbor:"31,keyasint,omitempty"`
+	Asked  uint64        `cbor:"32,keyasint,omitempty"`
 }
 
 // group is the bus's group or a conversation's. The member's lock guards it.
@@ -189,7 +194,7 @@ func (m *Member) Conversation(id protocol.LogID) (Conversation, bool) {
 
 func (m *Member) conversation(id protocol.LogID) (Conversation, bool) {
 	g := m.groups[id]
-	if g == nil || id.Kind() != protocol.ConversationKind || len(g.Members) == 0 {
+	if g == nil || id.Kind() != protocol.ConversationKind || len(g.Members) == 0 && !g.Lapsed {
 		return Conversation{}, false
 	}
 	c, known, now := Conversation{ID: id, Title: g.Title}, m.Roster(), m.Now()

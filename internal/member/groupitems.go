@@ -36,9 +36,10 @@ func (m *Member) takeGroupItem(b *vault.Batch, e *Entry, record *protocol.Record
 
 	switch h.Kind {
 	case protocol.KindCommit:
-		if g.Offers = nil; h.Epoch == (protocol.Epoch{}) {
+		if g.Offers = nil; h.Epoch.Number == 0 && g.Naming == (protocol.Hash{}) {
 			g.Naming = h.Naming
 		}
+		g.Owed = slices.DeleteFunc(g.Owed, g.Holds)
 		if flaw = m.takeCommit(b, g, e, record.Item.Body); flaw != nil {
 			// Tending asks to be added again, and if nobody can do that, resumes from the state before.
 			// Two agents cannot add each other to a conversation, and would answer each other's repairs for ever: they wait for a phone.

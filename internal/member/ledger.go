@@ -31,7 +31,7 @@ func (m *Member) ledger(log protocol.LogID) (*bus.Ledger, error) {
 		s, err = m.base(log)
 	}
 	if c.ledgerSaved = s.Chain.Head.Seq; err == nil {
-		err = m.replay(log, &s, func(*protocol.Record) bool { return true })
+		err = m.replay(log, c.Chain, &s, func(*protocol.Record) bool { return true })
 	}
 	if err != nil {
 		m.Fail(err)
@@ -41,10 +41,10 @@ func (m *Member) ledger(log protocol.LogID) (*bus.Ledger, error) {
 	return c.ledger, nil
 }
 
-// replay moves a snapshot on over the stored records, for as long as wanted says.
-func (m *Member) replay(log protocol.LogID, s *bus.Snapshot, wanted func(*protocol.Record) bool) error {
+// replay moves a snapshot on over the stored records of a chain, for as long as wanted says.
+func (m *Member) replay(log protocol.LogID, along protocol.Chain, s *bus.Snapshot, wanted func(*protocol.Record) bool) error {
 	var failure error
-	err := m.stored(log, s.Chain.Head.Seq, func(_ uint64, stored *storedEntry) bool {
+	err := m.chained(log, along, s.Chain.Head.Seq, func(_ uint64, stored *storedEntry) bool {
 		record, err := protocol.Decode[protocol.Record](stored.Record)
 		if failure = err; err != nil || !wanted(&record) {
 			return false

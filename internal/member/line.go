@@ -128,7 +128,7 @@ func (m *Member) connect(self *identity) error {
 	if err := m.noteTime(conn.Challenge.Now); err != nil {
 		return err
 	}
-	_, err = link.Call(m.life, conn, protocol.OpHello, protocol.Hello{
+	status, err := link.Call(m.life, conn, protocol.OpHello, protocol.Hello{
 		Airdress: m.self.Airdress, Token: token, Run: m.self.Run, Process: m.process, Lineage: self.Lineage, Follows: self.Follows,
 		Key: m.card.Key, Signature: ed25519.Sign(m.signingKey(), conn.Challenge.Statement(m.self.Airdress)),
 	})
@@ -136,7 +136,13 @@ func (m *Member) connect(self *identity) error {
 		err = m.acceptLineage(self)
 	}
 	if err == nil {
+		err = m.meet(conn, status)
+	}
+	if err == nil {
 		_, err = link.Call(m.life, conn, protocol.OpFollow, follow)
+	}
+	if err == nil {
+		err = m.lapseUnmarked()
 	}
 	if err == nil && follow.Topics && m.Standing().Good() {
 		err = m.checkVouched()
@@ -285,6 +291,9 @@ func (m *Member) OnBus(ctx context.Context) error {
 		l, err := m.connected(ctx)
 		if err == nil {
 			err = m.Standing().Err()
+		}
+		if err == nil && !l.topics {
+			err = m.checkRestarted(ctx)
 		}
 		if err != nil || l.topics {
 			return true, err

@@ -64,10 +64,12 @@ type Member struct {
 	// committing is held from staging a commit until its fate is known.
 	committing chan struct{}
 
-	roster   atomic.Pointer[roster.Roster]
-	busKeys  atomic.Pointer[bus.Keys]
-	pairings sync.Map     // of a device's id to its secret.Key
-	standoff atomic.Int64 // how far the operator's clock is ahead of ours, as a Duration
+	roster  atomic.Pointer[roster.Roster]
+	busKeys atomic.Pointer[bus.Keys]
+	// incarnation changes under mu, before a connection follows anything.
+	incarnation atomic.Uint64
+	pairings    sync.Map     // of a device's id to its secret.Key
+	standoff    atomic.Int64 // how far the operator's clock is ahead of ours, as a Duration
 
 	mu            sync.Mutex // guards the fields below
 	chains        map[protocol.LogID]*chain
@@ -120,6 +122,9 @@ func (m *Member) load() error {
 		return err
 	}
 	m.busKeys.Store(new(bus.Keys{}.With(keys)))
+	if err := m.loadIncarnation(); err != nil {
+		return err
+	}
 	if m.alerts, _, err = vault.Get[[]Alert](v, vault.Alerts.Key(nil)); err != nil {
 		return err
 	}

@@ -26,7 +26,10 @@ func (m *Member) base(log protocol.LogID) (bus.Snapshot, error) {
 // Checkpoint returns the act that prunes a topic's oldest records, or nil if none has passed its retention.
 func (m *Member) Checkpoint(log protocol.LogID) (*protocol.Act, error) {
 	var cutoff, oldest protocol.Time
-	err := m.Consult(log, func(l *bus.Ledger) { cutoff, oldest = m.OperatorNow().Add(-l.Policy.Retention()), m.chain(log).oldest })
+	var along protocol.Chain
+	err := m.Consult(log, func(l *bus.Ledger) {
+		cutoff, oldest, along = m.OperatorNow().Add(-l.Policy.Retention()), m.chain(log).oldest, m.chain(log).Chain
+	})
 	if err != nil || oldest > cutoff {
 		return nil, err
 	}
@@ -36,8 +39,8 @@ func (m *Member) Checkpoint(log protocol.LogID) (*protocol.Act, error) {
 	}
 	// An earlier checkpoint alone is not worth another.
 	from, worthIt := s.Chain.Head.Seq, false
-	err = m.replay(log, &s, func(record *protocol.Record) bool {
-		if oldest = record.At; record.At > cutoff || record.Seq > from+protocol.MaxStride {
+	err = m.replay(log, along, &s, func(record *protocol.Record) bool {
+		if oldest = record.At; record.At > cutoff || along.Between(from, record.Seq) > protocol.MaxStride {
 			return false
 		}
 		h, flaw := record.Item.Open()
@@ -58,8 +61,9 @@ func (m *Member) prune(b *vault.Batch, log protocol.LogID, c *chain, checkpoint 
 	s, err := m.base(log)
 	before := s.Ledger.Sources()
 	if err == nil {
-		last := min(checkpoint.Through, c.Pruned+protocol.MaxStride)
-		err = m.replay(log, &s, func(record *protocol.Record) bool { return record.Seq <= last })
+		err = m.replay(log, c.Chain, &s, func(record *protocol.Record) bool {
+			return record.Seq <= checkpoint.Through && c.Between(c.Pruned, record.Seq) <= protocol.MaxStride
+		})
 	}
 	if err == nil {
 		if flaw := s.Admits(checkpoint, c.ledger.Policy, at); flaw != nil {
@@ -163,7 +167,7 @@ func (m *Member) takeBase(log protocol.LogID, base *protocol.Base) error {
 		return dishonest("the operator withholds or has changed %d claims or values of %s", len(missing), m.nameOf(log))
 	}
 	c := &chain{chainRow: chainRow{Chain: s.Chain, Vouched: protocol.Head{Seq: record.Seq, Hash: protocol.RecordHash(base.Checkpoint)}}}
-	if err == nil {
+	if c.Reached = m.chain(log).Reached; err == nil {
 		err = m.rebase(b, log, c, &s, nil)
 	}
 	if err != nil {
@@ -187,7 +191,7 @@ func (m *Member) checkPolicy(log protocol.LogID, base *bus.Ledger) error {
 	}
 	signed := base.Policy == protocol.Policy{}
 	if _, h, flaw := m.signedRecord(log, stored.Record); !signed && flaw == nil {
-		signed = h.Does(protocol.SetPolicy) && m.Roster().IsPhone(h.Device) && h.Act.Policy == base.Policy
+		signed = h.Does(protocol.SetPolicy) && m.Roster().IsPhone(h.Device) && (h.Act.Policy == base.Policy || h.Act.Policy.Sealed() == base.Policy)
 	}
 	if !signed || base.PolicySource.Seq < held.PolicySource.Seq {
 		return dishonest("the operator's base of %s has a policy that no phone signed, or an old one", m.nameOf(log))

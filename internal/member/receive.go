@@ -64,18 +64,24 @@ func (m *Member) takeRun(log protocol.LogID, records [][]byte) (rest [][]byte, c
 			return nil, nil, err
 		}
 	}
-	entries := make([]*Entry, 0, len(records))
-	for _, encoded := range records {
+	alike, novelty, err := m.sift(log, c, records)
+	if err != nil {
+		return nil, nil, err
+	}
+	entries := make([]*Entry, 0, alike)
+	for _, encoded := range records[:alike] {
 		var e *Entry
 		if e, halt = m.take(b, log, c, encoded, len(entries) == 0); e == nil {
 			break
 		}
-		entries = append(entries, e)
+		if entries = append(entries, e); e.isMark() {
+			break
+		}
 	}
 	if len(entries) == 0 {
 		return nil, nil, halt
 	}
-	if view := m.views[log.Kind()]; view != nil {
+	if view := m.views[log.Kind()]; view != nil && novelty == unseen && !entries[0].isMark() {
 		committed = view.Apply(b, log, entries)
 	}
 	run := storedRun{First: entries[0].Seq, Entries: make([]storedEntry, len(entries))}
@@ -86,7 +92,9 @@ func (m *Member) takeRun(log protocol.LogID, records [][]byte) (rest [][]byte, c
 		}
 		m.report(b, log, e)
 	}
-	b.Put(vault.Records.KeyAt(log[:], c.Head.Seq), run)
+	if novelty != stored {
+		b.Put(vault.Records.KeyAt(log[:], c.Head.Seq), run)
+	}
 	b.Put(vault.Chains.Key(log[:]), c.chainRow)
 	c.saveLedger(b, log)
 	if g := m.groups[log]; g != nil {
@@ -109,6 +117,12 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 		return nil, dishonest("the operator sent a malformed record: %v", err)
 	}
 	h, flaw := record.Item.Open()
+	if flaw == nil && h.Kind == protocol.KindRestore {
+		if !firstOfRun {
+			return nil, nil
+		}
+		return m.takeMark(b, log, c, &record, encoded)
+	}
 	place := protocol.Head{Seq: record.Seq, Hash: protocol.RecordHash(encoded)}
 	seated := flaw == nil && firstOfRun && record.Seq > c.Head.Seq && m.seats(log, h)
 	broken := !c.Continues(&record) && !seated || place.Seq == c.Vouched.Seq && place != c.Vouched
@@ -164,11 +178,11 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 }
 
 // seats reports whether the item adds this device to a conversation that it is
-// not in. Only there may a log begin, or go on after a gap.
+// not in, or is its own start of one. Only there may a log begin, or go on after a gap.
 func (m *Member) seats(log protocol.LogID, h *protocol.Header) bool {
 	g := m.groups[log]
 	return log.Kind() == protocol.ConversationKind && (g == nil || !g.Holds(m.id)) &&
-		h.Kind == protocol.KindCommit && slices.Contains(h.Added, m.id)
+		h.Kind == protocol.KindCommit && (slices.Contains(h.Added, m.id) || h.Device == m.id && g != nil && len(g.Members) == 0 && h.Epoch == g.Epoch)
 }
 
 func (m *Member) extendRoster(item *protocol.Item) error {
@@ -204,6 +218,9 @@ func (m *Member) checkAuthor(log protocol.LogID, h *protocol.Header, record *pro
 func (m *Member) authenticate(e *Entry, log protocol.LogID, c *chain, record *protocol.Record) error {
 	h := e.Header
 	if err := m.checkAuthor(log, h, record); err != nil {
+		return err
+	}
+	if err := m.checkPlace(h, record.Seq); err != nil {
 		return err
 	}
 	if ours, held := m.traceAt(log, h.Seen.Seq); h.Seen.Seq >= record.Seq || held && ours.hash != h.Seen.Hash {

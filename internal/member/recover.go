@@ -41,21 +41,29 @@ func (m *Member) RecoverBus(ctx context.Context, root roster.Root) error {
 		return err
 	}
 
-	change := Change{restart: true, offers: map[protocol.ID][]byte{}}
+	offers, err := m.takeOffers(ctx)
+	if err != nil {
+		return err
+	}
+	return m.Commit(ctx, protocol.BusGroupLog, Change{restart: true, offers: offers})
+}
+
+// takeOffers returns a key package of each other device in good standing. One that has none left asks to be added when it next connects.
+func (m *Member) takeOffers(ctx context.Context) (map[protocol.ID][]byte, error) {
+	offers := map[protocol.ID][]byte{}
 	for _, device := range m.Roster().Devices() {
 		if device.ID == m.id || !m.Roster().Standing(device.ID, m.Now()).Good() {
 			continue
 		}
-		// A device that has no key package left asks to be added when it next connects.
 		if keyPackage, err := Call(ctx, m, protocol.OpTakeKeyPackage, device.ID); err == nil {
 			if _, flaw := ownerOf(keyPackage, device.ID); flaw == nil {
-				change.offers[device.ID] = keyPackage
+				offers[device.ID] = keyPackage
 			}
 		} else if !fault.Is(err, fault.NotFound) {
-			return err
+			return nil, err
 		}
 	}
-	return m.Commit(ctx, protocol.BusGroupLog, change)
+	return offers, nil
 }
 
 // escrowed returns the keys that a commit may speak for: those of its own epoch and earlier ones. A flawed escrow has none.

@@ -54,7 +54,7 @@ func (m *Member) chores() (due chores) {
 		}
 		switch {
 		case len(g.Members) == 0:
-			due.foundBus = due.foundBus || isBus && m.card.Role == roster.Phone
+			due.foundBus = due.foundBus || isBus && m.card.Role == roster.Phone && g.Epoch == protocol.Epoch{}
 		case g.Keyed:
 			due.stock++
 			if lacking := slices.DeleteFunc(slices.Clone(phones), g.Holds); !isBus && len(lacking) > 0 {
@@ -87,7 +87,8 @@ func (m *Member) Tend(ctx context.Context) error {
 	if _, err := m.connected(ctx); err != nil {
 		return err
 	}
-	err := m.do(ctx, m.chores())
+	err := m.regroup(ctx)
+	err = errors.Join(err, m.do(ctx, m.chores()))
 	// Only another phone's doings use a phone's key packages.
 	if err == nil && len(m.Roster().Phones(m.Now())) > 1 {
 		err = m.Restock(ctx)
@@ -171,7 +172,7 @@ func (m *Member) keepTending() {
 			due := m.chores()
 			_ = sleep(m.life, jitter(time.Duration(due.crowd)*serveStagger), nil)
 			ctx, cancel := context.WithTimeout(m.life, tendTimeout)
-			err := m.do(ctx, due)
+			err := errors.Join(m.regroup(ctx), m.do(ctx, due))
 			if now := (stocking{l, due.stock}); err == nil && due.stock > 0 && now != stocked {
 				if err = m.Restock(ctx); err == nil {
 					stocked = now

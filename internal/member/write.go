@@ -36,7 +36,7 @@ func (m *Member) usable(log protocol.LogID) (*group, error) {
 	switch {
 	case g == nil || log != protocol.BusGroupLog && !g.Holds(m.id):
 		return nil, roster.NotMember(log)
-	case !g.Keyed:
+	case !g.Keyed, len(g.Members) == 0, g.Epoch.Generation < m.Incarnation():
 		return nil, errNoKeys
 	}
 	return g, nil
@@ -92,7 +92,8 @@ func (m *Member) Post(ctx context.Context, w Write) (Receipt, error) {
 			if err != nil {
 				return nil, err
 			}
-			if w.Public && ledger.Policy.Open || h.Does(protocol.SetPolicy) && w.Act.Policy.Open {
+			// A topic that was opened before a restore may have been sealed since.
+			if w.Public && ledger.Policy.Open && ledger.PolicySource.Seq > m.Incarnation() || h.Does(protocol.SetPolicy) && w.Act.Policy.Open {
 				h.Kind = protocol.KindOpen
 				return w.Plain, nil
 			}

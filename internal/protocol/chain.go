@@ -24,6 +24,8 @@ type Chain struct {
 	Epoch Epoch `cbor:"3,keyasint"`
 	// Writers holds each device's last item that counted.
 	Writers map[ID]Mark `cbor:"4,keyasint,omitempty"`
+	// Jumps has one element for each restore.
+	Jumps []Jump `cbor:"5,keyasint,omitempty"`
 }
 
 // Mark is a device's counter, and where in the log the item that bore it stands.
@@ -40,11 +42,12 @@ func (c *Chain) Next(item Item, now Time) Record {
 
 // Continues reports whether record is the next one.
 func (c *Chain) Continues(record *Record) bool {
-	return record.Seq == c.Head.Seq+1 && record.Previous == c.Head.Hash && record.At >= c.At
+	return (record.Seq == c.Head.Seq+1 || record.Seq > c.Head.Seq && record.Restoring() != nil) && record.Previous == c.Head.Hash && record.At >= c.At
 }
 
 // Advance moves the head to a record, given also as it was encoded.
 func (c *Chain) Advance(record *Record, encoded []byte) {
+	c.noteJump(record.Seq)
 	c.Head, c.At = Head{Seq: record.Seq, Hash: RecordHash(encoded)}, record.At
 }
 

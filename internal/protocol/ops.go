@@ -99,6 +99,9 @@ type Status struct {
 	Off Switches `cbor:"2,keyasint,omitempty"`
 	// Incarnation rises when the operator is restored from a backup.
 	Incarnation uint64 `cbor:"3,keyasint"`
+	// BackedUp is when that backup was made, and Roster the roster's head. Only a restored operator's answer to a hello has them.
+	BackedUp Time `cbor:"20,keyasint,omitempty"`
+	Roster   Head `cbor:"21,keyasint,omitzero"`
 }
 
 // Create holds a setup link's secret and the roster's first entry.

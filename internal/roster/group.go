@@ -41,7 +41,7 @@ func (g Group) Outgoing(r *Roster, asOf uint64, at protocol.Time) (outgoing []pr
 // Next returns the group after an item, or why the item is not allowed. The
 // item's author must have been checked with Roster.Author.
 func (g Group) Next(r *Roster, h *protocol.Header, at protocol.Time) (Group, error) {
-	founding := g.Epoch == protocol.Epoch{} && h.Kind == protocol.KindCommit
+	founding := len(g.Members) == 0 && h.Kind == protocol.KindCommit
 	outsider := (h.Kind == protocol.KindRejoin || h.Restarts()) && h.Log == protocol.BusGroupLog && len(g.Members) > 0
 	switch {
 	case (founding || h.Restarts()) && !r.IsPhone(h.Device):

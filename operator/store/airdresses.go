@@ -16,12 +16,13 @@ type Airdress struct {
 	Incarnation uint64
 	Off         protocol.Switches
 	Halted      []protocol.ID
+	Restore     Restore
 }
 
-const selectAirdresses = `SELECT id, root, name, incarnation, switches, halted FROM airdresses `
+const selectAirdresses = `SELECT id, root, name, incarnation, switches, halted, restored FROM airdresses `
 
 func (a *Airdress) columns() []any {
-	return []any{&a.Key, fixed(&a.Root), &a.Name, &a.Incarnation, encoded(&a.Off), encoded(&a.Halted)}
+	return []any{&a.Key, fixed(&a.Root), &a.Name, &a.Incarnation, encoded(&a.Off), encoded(&a.Halted), encoded(&a.Restore)}
 }
 
 // Airdress returns the airdress with this fingerprint, or nil.
@@ -36,9 +37,10 @@ func (q Queries) Airdresses() ([]Airdress, error) {
 
 // SaveAirdress inserts or updates an airdress, by its Root.
 func (q Queries) SaveAirdress(a *Airdress) error {
-	return q.sql.Exec(`INSERT INTO airdresses (root, name, incarnation, switches, halted) VALUES (?, ?, ?, ?, ?)
-		ON CONFLICT (root) DO UPDATE SET incarnation = excluded.incarnation, switches = excluded.switches, halted = excluded.halted`,
-		a.Root[:], a.Name, a.Incarnation, protocol.Encode(a.Off), protocol.Encode(a.Halted))
+	return q.sql.Exec(`INSERT INTO airdresses (root, name, incarnation, switches, halted, restored) VALUES (?, ?, ?, ?, ?, ?)
+		ON CONFLICT (root) DO UPDATE SET incarnation = excluded.incarnation, switches = excluded.switches, halted = excluded.halted,
+			restored = excluded.restored`,
+		a.Root[:], a.Name, a.Incarnation, protocol.Encode(a.Off), protocol.Encode(a.Halted), protocol.Encode(a.Restore))
 }
 
 // AddSetupLink stores the hash of a setup link's secret.

@@ -11,34 +11,46 @@ import (
 )
 
 // Copy puts every row of an SQLite store into a shared one that has no airdress, in one transaction.
-// It takes the tables and columns from the file. It returns the number of rows in each table.
+// It returns the number of rows in each table.
 func Copy(ctx context.Context, from, to *Store) (map[string]int64, error) {
-	rows := map[string]int64{}
-	return rows, from.Update(func(from Queries) error {
-		tables, err := query.All(from.sql, func(name *string) []any { return []any{name} },
-			`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%' AND name <> 'goose_db_version'`)
-		if err != nil {
-			return err
+	return copyOver(ctx, from, to, func(to Queries) error {
+		taken, err := query.Value[bool](to.sql, `SELECT TRUE FROM airdresses LIMIT 1`)
+		if taken {
+			return fault.New(fault.Refused, "the PostgreSQL database holds an airdress already").WithHint("move into a new database")
 		}
-		return to.Update(func(to Queries) error {
-			if taken, err := query.Value[bool](to.sql, `SELECT TRUE FROM airdresses LIMIT 1`); err != nil {
-				return err
-			} else if taken {
-				return fault.New(fault.Refused, "the PostgreSQL database holds an airdress already").WithHint("move into a new database")
-			}
-			for _, table := range tables {
-				if rows[table], err = copyTable(ctx, from.sql, to.sql, table); err != nil {
-					return fmt.Errorf("copying the table %s: %w", table, err)
-				}
-			}
-			return nil
-		})
+		return err
 	})
 }
 
-func copyTable(ctx context.Context, from, to Session, table string) (int64, error) {
+// copyOver replaces the rows of a shared store with those of an SQLite one, if check allows that.
+func copyOver(ctx context.Context, from, to *Store, check func(to Queries) error) (rows map[string]int64, err error) {
+	err = from.Update(func(from Queries) error {
+		return to.Update(func(to Queries) (err error) {
+			if err = check(to); err == nil {
+				rows, err = copyTables(ctx, from.sql, from.sql, to.sql)
+			}
+			return err
+		})
+	})
+	return rows, err
+}
+
+// copyTables takes the tables and their columns from schema, which is whichever of the two is SQLite.
+func copyTables(ctx context.Context, schema, from, to Session) (map[string]int64, error) {
+	tables, err := query.All(schema, func(name *string) []any { return []any{name} },
+		`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite_%' AND name <> 'goose_db_version'`)
+	rows := map[string]int64{}
+	for _, table := range tables {
+		if rows[table], err = copyTable(ctx, schema, from, to, table); err != nil {
+			return nil, fmt.Errorf("copying the table %s: %w", table, err)
+		}
+	}
+	return rows, err
+}
+
+func copyTable(ctx context.Context, schema, from, to Session, table string) (int64, error) {
 	type declared struct{ name, kind string }
-	columns, err := query.All(from, func(c *declared) []any { return []any{&c.name, &c.kind} }, `SELECT name, type FROM pragma_table_info(?)`, table)
+	columns, err := query.All(schema, func(c *declared) []any { return []any{&c.name, &c.kind} }, `SELECT name, type FROM pragma_table_info(?)`, table)
 	if err != nil {
 		return 0, err
 	}
@@ -69,7 +81,7 @@ func copyTable(ctx context.Context, from, to Session, table string) (int64, erro
 		}
 		return ctx.Err()
 	})
-	if err == nil && slices.Contains(names, "id") {
+	if err == nil && to != schema && slices.Contains(names, "id") {
 		err = to.Exec(`SELECT setval(pg_get_serial_sequence(?, 'id'), max(id)) FROM `+table, table)
 	}
 	if err != nil {

@@ -116,9 +116,10 @@ func (q Queries) Records(log int64, after, until uint64, each func(records [][]b
 	var records [][]byte
 	size := 0
 	err := q.runs(log, after, until, func(run Run) error {
-		if run.After() > after {
+		if run.After() > after && !run.jumpsOver(after) {
 			return ErrPruned
 		}
+		after = max(after, run.After())
 		last := min(run.Last, until)
 		for _, record := range run.Records[after-run.After() : last-run.After()] {
 			records, size = append(records, record), size+len(record)

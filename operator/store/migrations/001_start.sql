@@ -17,7 +17,8 @@ CREATE TABLE airdresses (
     name        TEXT NOT NULL,
     incarnation INTEGER NOT NULL,
     switches    BLOB NOT NULL, -- CBOR: the features that are off
-    halted      BLOB NOT NULL  -- CBOR: devices cut off ahead of their suspension or revocation
+    halted      BLOB NOT NULL, -- CBOR: devices cut off ahead of their suspension or revocation
+    restored    BLOB NOT NULL  -- CBOR: the last restore, and what it still waits for
 );
 
 CREATE TABLE sign_ins (
