@@ -11,7 +11,7 @@ BUILD_FLAGS = -trimpath -tags urfave_cli_no_docs -ldflags '$(STRIP) -X github.co
 
 export CGO_ENABLED := 0
 
-.PHONY: build install dist test fuzz lint up bench bench-json bench-wide bench-build
+.PHONY: build install dist test test-postgres fuzz lint up bench bench-json bench-wide bench-build
 
 build:
 	go build $(BUILD_FLAGS) -o bin/ ./cmd/airdress ./cmd/airdress-agent
@@ -34,6 +34,10 @@ dist:
 
 test:
 	go test ./...
+
+# The tests that run an operator, again with two replicas on a PostgreSQL cluster of their own.
+test-postgres:
+	bash .ci/with-postgres go test ./operator/... ./systest/... ./bus/replica ./chat/... ./internal/member/...
 
 # Runs every fuzz target in PACKAGES for FUZZTIME. Go saves a failing input under testdata/fuzz, where `make test` replays it.
 # SQLite gets no coverage counters: the fuzzer would read them all after every input.

@@ -23,6 +23,7 @@ func probe(t *testing.T, n *Net, path string) (status int, body string) {
 func TestADrainAnswersWhatIsInHand(t *testing.T) {
 	t.Parallel()
 	n := New(t)
+	n.OnlyFirstReplica()
 	machine := n.SignedIn("laptop")
 	busy, idle := machine.SignIn(), machine.SignIn()
 	n.Phone.Close()

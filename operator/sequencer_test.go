@@ -18,6 +18,7 @@ func TestAFailedTransactionLosesAndDoublesNothing(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := New(t)
+			n.OnlyFirstReplica()
 			api, web := n.Device("studio").Command("api"), n.Device("laptop").Command("web")
 			talk, random := n.Conversation("Talk", "studio", "laptop"), rand.New(rand.NewPCG(1, 0))
 			n.Device("gone").Stop()
@@ -49,7 +50,7 @@ func TestAFailedTransactionLosesAndDoublesNothing(t *testing.T) {
 func TestASwitchByAnotherConnectionToTheDatabaseHoldsAtTheNextCall(t *testing.T) {
 	t.Parallel()
 	n := New(t)
-	api, outside := n.Device("studio").Command("api"), Must(operator.OpenAdmin(n.Ctx(), n.DataDir))(t)
+	api, outside := n.Device("studio").Command("api"), operator.AdminOf(n.OpenStore())
 	defer func() { Check(t, outside.Close()) }()
 	for _, admin := range []*operator.Admin{outside, &n.Operator.Admin, outside} {
 		Must(api.Post("plans", "on"))(t)

@@ -144,12 +144,18 @@ func crowd(n *Net, size int) (sessions []*Session, machines []*Machine) {
 
 func TestClaimsAndStateAreLinearizableWhileConnectionsDrop(t *testing.T) {
 	t.Parallel()
-	const editors, moves, dropEvery = 16, 80, 100
 	n := New(t)
+	sessions, _ := crowd(n, 16)
+	checkLinearizable(t, sessions, 100, n.Relay.Drop)
+}
+
+// checkLinearizable has a crowd make moves at random, and calls disturb at an interval of moves.
+func checkLinearizable(t *testing.T, sessions []*Session, every int64, disturb func()) {
+	const moves = 80
+	editors := len(sessions)
 	var clock, made atomic.Int64
 	var playing sync.WaitGroup
 	histories := make([][]porcupine.Operation, editors)
-	sessions, _ := crowd(n, editors)
 	for i, s := range sessions {
 		playing.Go(func() {
 			random, versions, holding := rand.New(rand.NewPCG(7447, uint64(i))), map[string]uint64{}, ""
@@ -161,8 +167,8 @@ func TestClaimsAndStateAreLinearizableWhileConnectionsDrop(t *testing.T) {
 				}
 				m.verb, m.ifVersion = verbs[random.IntN(len(verbs))], versions[m.topic]
 				m.fenced = (m.verb == "put" || m.verb == "delete") && (holding != "" || random.IntN(2) == 0)
-				if made.Add(1)%dropEvery == 0 {
-					n.Relay.Drop()
+				if made.Add(1)%every == 0 {
+					disturb()
 				}
 				called := clock.Add(1)
 				got := m.make(s)

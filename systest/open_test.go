@@ -60,7 +60,7 @@ func TestASignInReadsTheMessagesOfOpenTopicsAndNoMore(t *testing.T) {
 	Same(t, Contents(Do(guest, ipc.BusThread, Args{"message_id": posted.ID}).Page), "published", "and this")
 	Equal(t, len(Do(guest, ipc.BusTopics, nil).Topics), 1)
 	Equal(t, Do(guest, ipc.BusTopicPolicy, news).Visibility, bus.Open)
-	Same(t, []bool{FilesHold(t, n.DataDir, "published"), FilesHold(t, n.DataDir, "hush")}, true, false)
+	Same(t, []bool{n.OperatorHolds("published"), n.OperatorHolds("hush")}, true, false)
 	for _, err := range []error{
 		Failure(guest.Post("news", "hello")), Failure(Call(guest, ipc.BusAck, Args{"message_id": posted.ID})),
 		Failure(Call(guest, ipc.BusRead, Args{"topic": "work"})), Failure(Call(guest, ipc.BusRead, nil)),
@@ -78,7 +78,7 @@ func TestASignInReadsTheMessagesOfOpenTopicsAndNoMore(t *testing.T) {
 	Refused(t, Failure(Call(guest, ipc.BusRead, news)), fault.NotApproved)
 	n.SetPolicy("news", protocol.PolicyChange{Open: new(true)})
 	Same(t, guest.History("news"))
-	Equal(t, FilesHold(t, n.DataDir, "hush"), false)
+	Equal(t, n.OperatorHolds("hush"), false)
 }
 
 // bearer is a transport that shows a token.
@@ -107,7 +107,9 @@ type hosted struct {
 }
 
 func newHosted(n *Net, name string) hosted {
-	n.Operator.Handle(protocol.AssistantPath, mcpserver.ForAssistants(n.Operator, "test"))
+	for _, replica := range n.Replicas {
+		replica.Handle(protocol.AssistantPath, mcpserver.ForAssistants(replica.Operator, "test"))
+	}
 	token := bearer(Must(n.Phone.GrantAssistant(n.Ctx(), name))(n.T))
 	transport := &mcp.StreamableClientTransport{Endpoint: n.Relay.URL + protocol.AssistantPath, HTTPClient: &http.Client{Transport: token}}
 	session := Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(n.Ctx(), transport, nil))(n.T)
@@ -173,7 +175,7 @@ func TestAnAssistantsTokenIsAPhonesToGiveAndTake(t *testing.T) {
 	Same(t, []int{token.status(n), bearer("").status(n), (token[:len(token)-4] + "AAAA").status(n)}, http.StatusOK, http.StatusUnauthorized, http.StatusUnauthorized)
 	_, key, _ := protocol.ParseAssistantToken(string(token))
 	hash := protocol.TokenHash(key)
-	Same(t, []bool{FilesHold(t, n.DataDir, string(token)), FilesHold(t, n.DataDir, string(key.Reveal())), FilesHold(t, n.DataDir, string(hash[:]))}, false, false, true)
+	Same(t, []bool{n.OperatorHolds(string(token)), n.OperatorHolds(string(key.Reveal())), n.OperatorHolds(string(hash[:]))}, false, false, true)
 
 	agent := n.Device("studio").Probe().Online()
 	Refused(t, Failure(member.Call(n.Ctx(), agent.Member, protocol.OpGrantAssistant, protocol.Assistant{Name: "own"})), fault.Refused)

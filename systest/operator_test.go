@@ -125,13 +125,11 @@ func TestNoFileHoldsPlaintext(t *testing.T) {
 	Must(api.Send(talk, answer))(t)
 
 	// Labels are public, which shows that the search would find a text.
-	Equal(t, FilesHold(t, n.DataDir, "the-studio"), true)
+	Equal(t, n.OperatorHolds("the-studio"), true)
 	keys := []string{n.Root.RecoveryCode(), string(studio.Profile.Token.Reveal()), string(n.Phone.BusKeys().Naming.Reveal())}
 	for i, text := range append(keys, topic, session, note, datum, title, question, answer) {
-		for _, dir := range []string{n.DataDir, studio.Folder.Dir} {
-			if FilesHold(t, dir, text) {
-				t.Errorf("%s holds text %d, %q", dir, i, text)
-			}
+		if operator, device := n.OperatorHolds(text), FilesHold(t, studio.Folder.Dir, text); operator || device {
+			t.Errorf("text %d, %q, is with the operator (%t) or the device (%t)", i, text, operator, device)
 		}
 	}
 }

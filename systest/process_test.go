@@ -27,7 +27,7 @@ type process struct {
 // inherited names the script's variables that a process gets.
 var inherited = []string{
 	"PATH", "HOME", "GORACE", "GOCOVERDIR", "DBUS_SESSION_BUS_ADDRESS", "HTTPS_PROXY",
-	"AIRDRESS_KEYSTORE", "AIRDRESS_NAME", "AIRDRESS_CA_FILE", "AIRDRESS_OPERATOR_URL", "AIRDRESS_SESSION_NAME", "AIRDRESS_MCP_NO_HOST_SPAWN",
+	"AIRDRESS_DATABASE", "AIRDRESS_KEYSTORE", "AIRDRESS_NAME", "AIRDRESS_CA_FILE", "AIRDRESS_OPERATOR_URL", "AIRDRESS_SESSION_NAME", "AIRDRESS_MCP_NO_HOST_SPAWN",
 }
 
 // start runs a command on pipes, or on a terminal, until the script ends.

@@ -26,6 +26,7 @@ import (
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/testkeyring"
 	. "github.com/airdress/airdress/internal/testnet"
+	"github.com/airdress/airdress/internal/testnet/testpostgres"
 	"github.com/airdress/airdress/ipc"
 )
 
@@ -38,7 +39,7 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs testdata/scripts. A script starts on a machine called owner,
 // with no keyring and with AIRDRESS_KEYSTORE=file. Beside testscript's own, it has
-// the commands of scriptCommands.
+// the commands of scriptCommands. AIRDRESS_DATABASE is the suite's, and a script that is about SQLite empties it.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -49,6 +50,7 @@ func TestScripts(t *testing.T) {
 			env.Defer(func() { _ = os.RemoveAll(homes) })
 			env.Vars = append(env.Vars, testkeyring.NoService()...)
 			env.Vars = append(env.Vars, "HOMES="+homes, "HOME="+filepath.Join(homes, "owner"), "AIRDRESS_KEYSTORE=file", "AIRDRESS_MCP_NO_HOST_SPAWN=1", "GORACE=atexit_sleep_ms=0")
+			env.Setenv("AIRDRESS_DATABASE", testpostgres.Suite().NewDatabase(env.T().(testing.TB)))
 			env.Values[scriptKey{}] = &script{t: env.T().(testing.TB), processes: map[string]*process{}}
 			return err
 		},
@@ -75,6 +77,7 @@ var scriptCommands = map[string]func(*script, []string){
 	"ends NAME STATUS":                (*script).ends,
 	"editor NAME [FLAG...]":           (*script).editor,
 	"call EDITOR TOOL JSON":           (*script).call,
+	"database VARIABLE":               func(s *script, a []string) { s.Setenv(a[0], testpostgres.Start(s.t).NewDatabase(s.t)) },
 	"keyring ACTION [COUNT]":          (*script).useKeyring,
 	"copy FROM TO":                    func(s *script, a []string) { s.Check(os.CopyFS(a[1], os.DirFS(a[0]))) },
 	"lacks FOLDER TEXT":               (*script).lacks,
@@ -250,7 +253,11 @@ func (s *script) useKeyring(args []string) {
 }
 
 func (s *script) lacks(args []string) {
-	if FilesHold(s.t, args[0], args[1]) {
+	if database := s.Getenv("AIRDRESS_DATABASE"); database != "" && args[0] == s.Getenv("DATA") {
+		if testpostgres.Holds(s.t, database, args[1]) {
+			s.Fatalf("the database holds it")
+		}
+	} else if FilesHold(s.t, args[0], args[1]) {
 		s.Fatalf("a file there holds it")
 	}
 }

@@ -21,7 +21,7 @@ func folderSize(t *testing.T, dir string) (size int64) {
 func TestRetentionGivesSpaceBackToTheDisk(t *testing.T) {
 	t.Parallel()
 	const posts, each, empty = 400, 16_000, 2 << 20
-	n := New(t)
+	n := NewOn(t, "")
 	studio := n.Device("studio")
 	api := studio.Editor("api", "work")
 	put(api, "kept", "first")

@@ -175,9 +175,9 @@ func TestTheOperatorsFilesHoldNothingOfASealedTopic(t *testing.T) {
 	Do(api, ipc.BusHandoff, Args{"topic": "hush-topic", "name": "hush-claim", "to_session": "hush-receiver", "note": "hush-note"})
 	Do(api, ipc.BusClaim, claim.With(Args{"wait_seconds": 0.05}))
 	Must(n.Phone.Approve(n.Ctx(), Do(api, ipc.BusTopicPolicy, Args{"topic": "hush-topic", "retention_hours": 1}).Code))(t)
-	Equal(t, FilesHold(t, n.DataDir, "hush"), false)
+	Equal(t, n.OperatorHolds("hush"), false)
 	awaitPruning(n, "hush-topic", 2)
 	n.StopOperator()
-	Equal(t, FilesHold(t, n.DataDir, "hush"), false)
-	Equal(t, FilesHold(t, n.DataDir, "studio"), true)
+	Equal(t, n.OperatorHolds("hush"), false)
+	Equal(t, n.OperatorHolds("studio"), true)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/testnet/testpostgres"
 	"github.com/airdress/airdress/operator"
 )
 
@@ -26,13 +27,16 @@ const Patience = 30 * time.Second
 
 // Net is an operator with one airdress. Everything in it shares one clock, and ends with the test.
 type Net struct {
-	T        testing.TB
+	T testing.TB
+	// Operator is the first of Replicas.
 	Operator *operator.Operator
-	// DataDir is the operator's folder, and Relay is what all clients reach it through.
-	DataDir string
-	Relay   *Relay
-	Phone   *phone.Terminal
-	Root    roster.Root
+	Replicas []Replica
+	// The data is in DataDir, unless Database is the URL of one in PostgreSQL.
+	DataDir, Database string
+	// Relay is what all clients reach the operator through.
+	Relay *Relay
+	Phone *phone.Terminal
+	Root  roster.Root
 	// Limits holds from the operator's next start.
 	Limits operator.Limits
 
@@ -40,13 +44,19 @@ type Net struct {
 	ahead atomic.Int64
 }
 
-// New starts an operator and creates the airdress "home".
+// New starts an operator and creates the airdress "home". It runs on the suite's database.
 func New(t testing.TB) *Net {
+	t.Helper()
+	return NewOn(t, testpostgres.Suite().NewDatabase(t))
+}
+
+// NewOn is New on the PostgreSQL database at a URL, or on SQLite if that is empty.
+func NewOn(t testing.TB, database string) *Net {
 	t.Helper()
 	// Not t.TempDir, whose long names would push every socket out to /tmp.
 	dir := Must(os.MkdirTemp("", "net"))(t)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	n := &Net{T: t, dir: dir, DataDir: filepath.Join(dir, "operator"), Relay: newRelay(t)}
+	n := &Net{T: t, dir: dir, DataDir: filepath.Join(dir, "operator"), Database: database, Relay: newRelay(t)}
 	n.StartOperator()
 	t.Cleanup(n.StopOperator)
 	n.Phone, n.Root = n.Found("home")
@@ -109,24 +119,6 @@ func (n *Net) Log(who string) *slog.Logger {
 		return slog.New(slog.DiscardHandler)
 	}
 	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug})).With("who", who)
-}
-
-// StartOperator serves DataDir behind the relay.
-func (n *Net) StartOperator() {
-	n.T.Helper()
-	listener := Must(operator.Listen(n.Ctx(), operator.Address{Listen: "127.0.0.1:0", PublicURL: n.Relay.URL}))(n.T)
-	n.Operator = Must(operator.Open(n.Ctx(), operator.Config{DataDir: n.DataDir, Log: n.Log("operator"), Now: n.Now, Limits: n.Limits}))(n.T)
-	Check(n.T, n.Operator.Serve(listener))
-	n.Relay.Point(listener.Addr().String())
-}
-
-// StopOperator stops it, if it runs.
-func (n *Net) StopOperator() {
-	if n.Operator != nil {
-		n.Relay.Point("")
-		Check(n.T, n.Operator.Close())
-		n.Operator = nil
-	}
 }
 
 // Folder returns a state folder whose key is in a file.

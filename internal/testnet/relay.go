@@ -11,9 +11,10 @@ import (
 type Relay struct {
 	URL string
 
-	mu     sync.Mutex // guards the fields below
-	target string
-	open   map[net.Conn]struct{}
+	mu      sync.Mutex // guards the fields below
+	targets []string
+	turn    int
+	open    map[net.Conn]struct{}
 }
 
 func newRelay(t testing.TB) *Relay {
@@ -31,7 +32,7 @@ func newRelay(t testing.TB) *Relay {
 	})
 	t.Cleanup(func() {
 		_ = listener.Close()
-		r.Point("")
+		r.Point()
 		running.Wait()
 	})
 	return r
@@ -40,7 +41,10 @@ func newRelay(t testing.TB) *Relay {
 func (r *Relay) carry(client net.Conn) {
 	defer client.Close()
 	r.mu.Lock()
-	target := r.target
+	target := ""
+	if r.turn++; len(r.targets) > 0 {
+		target = r.targets[r.turn%len(r.targets)]
+	}
 	r.open[client] = struct{}{}
 	r.mu.Unlock()
 	if target == "" {
@@ -57,11 +61,16 @@ func (r *Relay) carry(client net.Conn) {
 	_, _ = io.Copy(client, server)
 }
 
-// Point sends new connections to an address, or nowhere, and drops the others.
-func (r *Relay) Point(target string) {
+// Balance sends new connections to some addresses in turn, or nowhere.
+func (r *Relay) Balance(targets ...string) {
 	r.mu.Lock()
-	r.target = target
-	r.mu.Unlock()
+	defer r.mu.Unlock()
+	r.targets = targets
+}
+
+// Point is Balance, and drops the connections that are open.
+func (r *Relay) Point(targets ...string) {
+	r.Balance(targets...)
 	r.Drop()
 }
 

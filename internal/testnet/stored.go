@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/query"
+	"github.com/airdress/airdress/internal/sqlitefile"
+	"github.com/airdress/airdress/internal/testnet/testpostgres"
 	"github.com/airdress/airdress/operator/store"
 )
 
@@ -20,7 +24,7 @@ type Stored struct {
 func (n *Net) stored(log protocol.LogID, look func(*store.Store, store.LogHead) error) {
 	t := n.T
 	t.Helper()
-	db := Must(store.Open(n.Ctx(), n.DataDir))(t)
+	db := n.OpenStore()
 	defer func() { Check(t, db.Close()) }()
 	Check(t, look(db, Must(db.Log(Must(db.Airdress(n.Root.Airdress()))(t).Key, log))(t).LogHead))
 }
@@ -49,6 +53,27 @@ func (n *Net) Pruned(log protocol.LogID) (through uint64) {
 		return nil
 	})
 	return through
+}
+
+// OperatorHolds reports whether the operator's data contains the text.
+func (n *Net) OperatorHolds(text string) bool {
+	n.T.Helper()
+	if n.Database != "" {
+		return testpostgres.Holds(n.T, n.Database, text)
+	}
+	return FilesHold(n.T, n.DataDir, text)
+}
+
+// Rows counts the rows of one of the operator's tables.
+func (n *Net) Rows(table string) int {
+	n.T.Helper()
+	count := "SELECT count(*) FROM " + table
+	if n.Database != "" {
+		return int(testpostgres.Run(n.T, n.Database, count)[0][0].(int64))
+	}
+	db := Must(sqlitefile.Open(filepath.Join(n.DataDir, "operator.db")))(n.T)
+	defer db.Close()
+	return Must(query.Value[int](sqlitefile.On(db), count))(n.T)
 }
 
 // FilesHold reports whether any file under a folder contains the text.

@@ -111,7 +111,7 @@ func serve(t *testing.T, m *Machine) *process {
 // serveOperator runs the operator as a process, behind the relay.
 func serveOperator(t *testing.T, n *Net) *process {
 	n.StopOperator()
-	p := start(t, filepath.Dir(n.DataDir), "airdress", "operator", "serve", "--listen", "127.0.0.1:0", "--data-dir", n.DataDir, "-o", "json")
+	p := start(t, filepath.Dir(n.DataDir), append([]string{"airdress", "operator", "serve", "--listen", "127.0.0.1:0", "-o", "json"}, n.DataFlags()...)...)
 	n.Relay.Point(strings.TrimPrefix(p.await(`"ready"`).field("url"), "http://"))
 	return p
 }

@@ -3,7 +3,6 @@ package keys
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -12,9 +11,7 @@ import (
 	"github.com/airdress/airdress/device/phone"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/query"
 	"github.com/airdress/airdress/internal/roster"
-	"github.com/airdress/airdress/internal/sqlitefile"
 	. "github.com/airdress/airdress/internal/testnet"
 )
 
@@ -42,14 +39,6 @@ func heard(n *Net, p *phone.Terminal, conversation protocol.LogID) []string {
 	return Texts(Must(p.Chat.Last(conversation, 0))(n.T))
 }
 
-// rows counts the rows of one of the operator's tables.
-func rows(n *Net, table string) int {
-	n.T.Helper()
-	db := Must(sqlitefile.Open(filepath.Join(n.DataDir, "operator.db")))(n.T)
-	defer db.Close()
-	return Must(query.Value[int](sqlitefile.On(db), "SELECT count(*) FROM "+table))(n.T)
-}
-
 func TestASecondPhoneIsAddedToEveryConversation(t *testing.T) {
 	t.Parallel()
 	n := New(t)
@@ -71,7 +60,7 @@ func TestAConversationThatIsNewHoldsBothPhones(t *testing.T) {
 	t.Parallel()
 	n := New(t)
 	tablet := secondPhone(n)
-	Equal(t, rows(n, "sign_ins"), 0)
+	Equal(t, n.Rows("sign_ins"), 0)
 	talk := n.Conversation("Talk")
 	n.Say(talk, "the first words")
 	Same(t, heard(n, tablet, talk), "the first words")
@@ -87,8 +76,8 @@ func TestAJoinThatFailsLeavesNothing(t *testing.T) {
 		tablet := newcomer(n, "tablet")
 		wait := map[fault.Code]time.Duration{fault.Declined: Patience, fault.Unreachable: time.Millisecond}[code]
 		Refused(t, Failure(tablet.Join(n.Ctx(), Must(n.Phone.Link(n.Ctx()))(t), wait, answer)), code)
-		Equal(t, rows(n, "sign_ins"), 0)
-		Equal(t, rows(n, "key_packages"), 0)
+		Equal(t, n.Rows("sign_ins"), 0)
+		Equal(t, n.Rows("key_packages"), 0)
 		Equal(t, len(Must(n.Phone.OpenRequests(n.Ctx()))(t)), 0)
 		for _, file := range Must(os.ReadDir(tablet.Folder.Dir))(t) {
 			if size := Must(file.Info())(t).Size(); size > 100 || file.Name() == "keystore.key" {
@@ -102,15 +91,15 @@ func TestAJoinThatLosesTheOperatorIsSweptUp(t *testing.T) {
 	t.Parallel()
 	n := New(t)
 	secondPhone(n)
-	stocked := rows(n, "key_packages")
+	stocked := n.Rows("key_packages")
 	Refused(t, Failure(newcomer(n, "gone").Join(n.Ctx(), Must(n.Phone.Link(n.Ctx()))(t), Patience, func(protocol.Code) error {
-		Equal(t, rows(n, "key_packages"), stocked+protocol.KeyPackageStock)
+		Equal(t, n.Rows("key_packages"), stocked+protocol.KeyPackageStock)
 		n.StopOperator()
 		return fault.New(fault.Unreachable, "the power went")
 	})), fault.Unreachable)
 	n.Advance(day)
 	n.StartOperator()
-	Eventually(t, "the sweep", func() bool { return rows(n, "key_packages") == stocked })
+	Eventually(t, "the sweep", func() bool { return n.Rows("key_packages") == stocked })
 }
 
 // probeOf opens a phone's vault as a thief would. The phone is closed.

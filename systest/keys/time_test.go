@@ -143,7 +143,7 @@ func TestResumingBringsADeviceBackToAllItsConversations(t *testing.T) {
 	first := talks[slices.IndexFunc(talks, func(talk protocol.LogID) bool { return n.Phone.InGroup(talk, id) })]
 	n.Unassign(first, "studio")
 	studio.Start()
-	Eventually(t, "new key packages", func() bool { return rows(n, "key_packages") > 0 })
+	Eventually(t, "new key packages", func() bool { return n.Rows("key_packages") > 0 })
 	Must(n.Phone.Resume(n.Ctx(), "studio"))(t)
 	for _, talk := range talks {
 		Equal(t, n.Phone.InGroup(talk, id), talk != first)

@@ -52,7 +52,7 @@ func up(r *shell.Run) (err error) {
 		return err
 	}
 	var listener *operator.Listener
-	if u.operator, listener, err = common.StartOperator(r, u.folders.Operator); err != nil {
+	if u.operator, listener, err = common.StartOperator(r, u.folders.Operator, nil); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, common.StopOperator(r, u.operator)) }()

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/operator"
+	"github.com/airdress/airdress/operator/store/postgres"
 )
 
 func operatorCommands() *cli.Command {
@@ -20,19 +22,20 @@ func operatorCommands() *cli.Command {
 		shell.Command("serve", "serve until stopped", nil, common.OperatorFlags(), serveOperator),
 		shell.Command("invite", "print a one-time setup link for another airdress", nil, nil, asAdmin(invite)),
 		shell.Command("features", "list each airdress's switches, or set them: agent_bus=off", []string{"[FEATURE=on|off...]"}, nil, asAdmin(features)),
+		shell.Command("migrate", "move a stopped operator from --data-dir to --database", nil, nil, migrateOperator),
 	)
-	group.Flags = []cli.Flag{common.DataDir()}
+	group.Flags = []cli.Flag{common.DataDir(), databaseFlag()}
 	return group
 }
 
 const setupAdvice = "Create an airdress on the machine that will be your phone:\n  airdress-agent phone init --name home '%s'"
 
 func serveOperator(r *shell.Run) (err error) {
-	folders, err := common.Folders(r)
-	if err != nil && r.String("data-dir") == "" {
+	dir, db, err := operatorData(r, postgres.Open)
+	if err != nil {
 		return err
 	}
-	o, listener, err := common.StartOperator(r, folders.Operator)
+	o, listener, err := common.StartOperator(r, dir, db)
 	if err != nil {
 		return err
 	}
@@ -51,7 +54,7 @@ func serveOperator(r *shell.Run) (err error) {
 		ready["setup_link"], text = link, text+"\n"+fmt.Sprintf(setupAdvice, link)
 	}
 	r.LogLifecycle()
-	r.Log.Info("serving", "url", listener.URL, "listen", listener.Addr().String(), "release", shell.Version())
+	r.Log.Info("serving", "url", listener.URL, "listen", listener.Addr().String(), "data", cmp.Or(dir, "PostgreSQL"), "release", shell.Version())
 	if err = r.Event("ready", ready, "%s", text); err == nil {
 		<-r.Done()
 	}
@@ -60,11 +63,7 @@ func serveOperator(r *shell.Run) (err error) {
 
 func asAdmin(run func(*shell.Run, *operator.Admin) error) func(*shell.Run) error {
 	return func(r *shell.Run) error {
-		folders, err := common.Folders(r)
-		if err != nil && r.String("data-dir") == "" {
-			return err
-		}
-		admin, err := operator.OpenAdmin(r.Ctx(), folders.Operator)
+		admin, err := openAdmin(r)
 		if err != nil {
 			return err
 		}

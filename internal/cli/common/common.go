@@ -17,6 +17,7 @@ import (
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/tools/mcpserver"
 	"github.com/airdress/airdress/operator"
+	"github.com/airdress/airdress/operator/store"
 )
 
 // Yes is the flag that answers a command's questions.
@@ -60,17 +61,17 @@ func DataDir() cli.Flag {
 	return &cli.StringFlag{Name: "data-dir", Usage: "the operator's `FOLDER` (default ~/.local/state/airdress/operator)"}
 }
 
-// StartOperator starts an operator as OperatorFlags say. The caller stops it.
-func StartOperator(r *shell.Run, dataDir string) (*operator.Operator, *operator.Listener, error) {
-	if r.Uint64("storage-limit") == 0 {
-		return nil, nil, fault.New(fault.Usage, "--storage-limit is 0, which would hold nothing").WithHint("give it in MiB, from 1 up")
-	}
-	listener, err := operator.Listen(r.Ctx(), address(r))
+// StartOperator starts an operator as OperatorFlags say, on a data folder or else on a database, which it takes over. The caller stops it.
+func StartOperator(r *shell.Run, dataDir string, database *store.Store) (*operator.Operator, *operator.Listener, error) {
+	listener, err := listen(r)
 	if err != nil {
+		if database != nil {
+			err = errors.Join(err, database.Close())
+		}
 		return nil, nil, err
 	}
 	o, err := operator.Open(r.Ctx(), operator.Config{
-		DataDir: dataDir, Log: r.Log, Now: time.Now,
+		DataDir: dataDir, Database: database, Log: r.Log, Now: time.Now,
 		Limits: operator.Limits{StorageBytes: int64(min(r.Uint64("storage-limit"), math.MaxInt32)) << 20},
 	})
 	if err != nil {
@@ -84,6 +85,13 @@ func StartOperator(r *shell.Run, dataDir string) (*operator.Operator, *operator.
 		return nil, nil, errors.Join(err, o.Close())
 	}
 	return o, listener, nil
+}
+
+func listen(r *shell.Run) (*operator.Listener, error) {
+	if r.Uint64("storage-limit") == 0 {
+		return nil, fault.New(fault.Usage, "--storage-limit is 0, which would hold nothing").WithHint("give it in MiB, from 1 up")
+	}
+	return operator.Listen(r.Ctx(), address(r))
 }
 
 // PrintDevices prints devices under a key, or as a table.

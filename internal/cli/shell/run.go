@@ -80,7 +80,11 @@ func checkCount(path commandPath, names, args []string) error {
 	}
 	openEnded := len(names) > 0 && strings.Contains(names[len(names)-1], "...")
 	if len(args) > len(names) && !openEnded {
-		return path.misused("`%s` does not take the extra argument %q", path, args[len(names)])
+		extra := args[len(names)]
+		if scheme, _, isURL := strings.Cut(extra, "://"); isURL {
+			extra = scheme + "://…" // which may hold a password
+		}
+		return path.misused("`%s` does not take the extra argument %q", path, extra)
 	}
 	return nil
 }
