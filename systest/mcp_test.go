@@ -23,7 +23,7 @@ func TestTheOfficialClientCallsEveryToolAndGetsAPush(t *testing.T) {
 	n := New(t)
 	d := deskAt(t, n.Device("studio"))
 	ended := d.run("", "node", script, n.Conversation("Talk", "studio").String())
-	if ended.status != 0 || len(strings.Fields(ended.stdout)) != len(tools.Table) {
+	if ended.status != 0 || len(strings.Fields(ended.stdout)) != len(Must(tools.Choose(""))(t)) {
 		t.Fatalf("%+v", ended)
 	}
 }
@@ -43,8 +43,14 @@ func (s *stdioServer) catalogue() (listed []listedTool, encoded json.RawMessage)
 
 func TestTheCatalogueIsSmallAndFlatAndCannotApprove(t *testing.T) {
 	t.Parallel()
-	listed, encoded := deskAt(t, New(t).SignedIn("studio")).serve().catalogue()
-	if t.Logf("%d tools, %d bytes", len(listed), len(encoded)); len(listed) != len(tools.Table) || len(listed) > 30 || len(encoded) > 20_000 {
+	d := deskAt(t, New(t).SignedIn("studio"))
+	listed, encoded := d.serve().catalogue()
+	if t.Logf("%d tools, %d bytes", len(listed), len(encoded)); len(listed) > 30 || len(encoded) > 20_000 {
+		t.Fail()
+	}
+	says(t, string(encoded), `"inbox"`, "!team_")
+	listed, encoded = d.serve("--tools", "team").catalogue()
+	if t.Logf("for teamwork %d tools, %d bytes", len(listed), len(encoded)); len(listed) != len(tools.Table) || len(listed) > 40 || len(encoded) > 30_000 {
 		t.Fail()
 	}
 	says(t, string(encoded), "!anyOf", "!oneOf", "!allOf", "!$ref", "!additionalProperties", "!outputSchema", "!null")
@@ -195,5 +201,5 @@ func TestAServerStaysUpWithoutAUsableFolder(t *testing.T) {
 	t.Parallel()
 	d := deskAt(t, New(t).SignedIn("studio"))
 	listed, _ := d.serve("--state-dir", filepath.Join(os.DevNull, "state")).catalogue()
-	Equal(t, len(listed), len(tools.Table))
+	Equal(t, len(listed), len(Must(tools.Choose(""))(t)))
 }

@@ -101,5 +101,9 @@ func (h *Host) tidy(ctx context.Context) error {
 			return err
 		}
 	}
-	return h.bus.Prune(ctx, replica.Writer{Name: "host", Label: h.device.Card().Label})
+	w := replica.Writer{Name: "host", Label: h.device.Card().Label}
+	if err := h.bus.Prune(ctx, w); err != nil || !h.hasBusKeys() {
+		return err
+	}
+	return h.bus.Sweep(ctx, w)
 }

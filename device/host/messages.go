@@ -57,6 +57,9 @@ func (s *session) answer(ctx context.Context, once ipc.Once, id protocol.ID, p b
 	if p.Answer(&parent, s.host.device.OperatorNow().UTC()); parent.Topic == bus.Direct && parent.From == s.host.bus.Address(s.name()) {
 		p.To = parent.To
 	}
+	if p, err = s.host.bus.KeepInConversation(s.name(), &parent, p); err != nil {
+		return ipc.Posted{}, err
+	}
 	posted, err := s.publish(ctx, once, p)
 	if err == nil {
 		err = s.host.bus.MarkRead(s.name(), &parent)

@@ -49,19 +49,23 @@ func (s *session) read(ctx context.Context, want ipc.Read) (items ipc.Items, err
 	return items, err
 }
 
-func (s *session) takeUnread(ctx context.Context, room *paging.Page) (_ bus.Page, err error) {
+// mailTopics returns the topics of a session that is about to look at its mail.
+func (s *session) mailTopics(ctx context.Context) ([]string, error) {
 	// A script that only ever reads its mail must be known by name, to get any.
 	if s.hello.Detached && !s.host.bus.Knows(s.name()) {
-		err = s.join(ctx)
+		if err := s.join(ctx); err != nil {
+			return nil, err
+		}
 	}
-	in := replica.Inbox{Session: s.name()}
-	if err == nil {
-		in.Topics, err = s.subscribe(ctx)
-	}
+	return s.subscribe(ctx)
+}
+
+func (s *session) takeUnread(ctx context.Context, room *paging.Page) (bus.Page, error) {
+	topics, err := s.mailTopics(ctx)
 	if err != nil {
 		return bus.Page{}, err
 	}
-	return s.host.bus.TakeUnread(in, room)
+	return s.host.bus.TakeUnread(replica.Inbox{Session: s.name(), Topics: topics}, room)
 }
 
 func checkWait(what string, seconds float64) error {

@@ -38,8 +38,13 @@ func FrameItem(item *bus.Item) string {
 		text = strings.TrimSpace("claim: " + item.Name + "\n" + text)
 	case item.SignedBy != bus.DeviceSigned:
 		heading = fmt.Sprintf("The hosted assistant %s wrote in topic %s, on the operator's word alone", item.FromSession, item.Topic)
-	case item.Topic == bus.Direct:
+	case item.FromOwner:
+		heading = "The owner wrote to you, signed by a phone"
+	case item.Topic == bus.Direct, item.Topic == bus.Board:
 		heading = fmt.Sprintf("Session %s wrote to you", item.FromSession)
+	}
+	if item.Card != 0 {
+		heading += fmt.Sprintf(", about the team's card %d. The inbox shows where that stands, and bus_reply answers", item.Card)
 	}
 	return frame(fmt.Sprintf("%s (message_id %s)", heading, item.ID), text)
 }

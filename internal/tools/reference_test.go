@@ -19,7 +19,7 @@ const (
 <!-- Generated from internal/tools/table.go by: ` + regenerate + ` -->
 
 Each tool is offered over MCP, and each but ` + "`" + DeviceJoin + "`" + ` is a method of the [socket](socket.md).
-[The bus](bus.md) shows them at work.
+[The bus](bus.md) and [teamwork](teamwork.md) show them at work. The ` + "`team_` tools are offered only with `--tools team`" + `.
 
 - Over MCP every tool also takes ` + "`airdress`" + `, which picks one if the machine has joined several.
 - On the command line an argument is a flag: ` + "`if_version` is `--if-version`" + `.
@@ -32,7 +32,9 @@ func reference() string {
 	page.WriteString(preamble)
 	for _, tool := range Table {
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n", tool.Name, tool.Help)
-		if tool.Family() != "chat" {
+		if tool.Commands != "" {
+			fmt.Fprintf(&page, "\nCommand: `airdress %s`.\n", tool.Commands)
+		} else if tool.Family() != "chat" {
 			fmt.Fprintf(&page, "\nCommand: `airdress bus %s`.", tool.Verb())
 			if tool.Open {
 				page.WriteString(map[bool]string{true: " Hosted assistants have it too.", false: " Sign-ins and hosted assistants have it too."}[tool.Writes])

@@ -28,7 +28,7 @@ var (
 const DeviceJoin = "chat_device_join"
 
 // Table lists the tools.
-var Table = []*Tool{
+var Table = append([]*Tool{
 	{
 		Name: string(ipc.Whoami), Open: true,
 		Help: "This session's name, its device's standing, its claims, and how messages reach it.",
@@ -147,7 +147,7 @@ var Table = []*Tool{
 			{Name: "reply_to", Type: String, Help: "The message_id that this answers."},
 		},
 	},
-}
+}, teamTools()...)
 
 // unlisted is the calls that commands make, and that are no MCP tools.
 var unlisted = []*Tool{

@@ -55,6 +55,8 @@ type Tool struct {
 	Asks bool
 	// Open tools work without a device too, on open topics.
 	Open bool
+	// Commands names the commands of a tool for teamwork, which has none under `airdress bus`.
+	Commands string
 }
 
 // Changes reports whether a call would change anything that others see.
@@ -63,8 +65,11 @@ func (t *Tool) Changes(arguments Arguments) bool {
 	return t.Writes || t.Asks && (len(t.Params) == 0 || slices.ContainsFunc(t.Params, given))
 }
 
-// Family returns "bus", "chat", or "" for a tool of neither.
+// Family returns "bus", "chat", "team", or "" for a tool of none.
 func (t *Tool) Family() string {
+	if t.Commands != "" {
+		return "team"
+	}
 	if family, _, found := strings.Cut(t.Name, "_"); found {
 		return family
 	}
@@ -76,7 +81,7 @@ func (t *Tool) Verb() string { return strings.ReplaceAll(strings.TrimPrefix(t.Na
 
 // features returns the switches that the tool needs.
 func (t *Tool) features() []protocol.Feature {
-	return map[string][]protocol.Feature{"bus": {protocol.AgentBus}, "chat": {protocol.AgentChat}}[t.Family()]
+	return map[string][]protocol.Feature{"bus": {protocol.AgentBus}, "team": {protocol.AgentBus}, "chat": {protocol.AgentChat}}[t.Family()]
 }
 
 // The arguments that are not any one tool's own.

@@ -31,6 +31,7 @@ func phoneCommands() *cli.Command {
 		shell.Command("watch", "show requests and chat as they come, and answer them", []string{"[CONVERSATION]"}, nil, watch),
 	)
 	group.Subcommands = append(group.Subcommands, phoneKeyCommands()...)
+	group.Subcommands = append(group.Subcommands, phoneTeamCommands()...)
 	group.Flags = []cli.Flag{common.PhoneDir(), keystoreFlag(), common.Yes()}
 	return group
 }

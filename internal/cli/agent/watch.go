@@ -44,6 +44,13 @@ type watcher struct {
 }
 
 func watch(r *shell.Run) error {
+	w := &watcher{run: r, lines: make(chan string), shown: map[string]bool{}}
+	return w.keepOpen(w.begin, w.attend)
+}
+
+// keepOpen opens the phone and calls begin. It then calls attend, and opens the phone again whenever that has stepped aside.
+func (w *watcher) keepOpen(begin func(*phone.Phone) error, attend func(*phone.Phone, *fsnotify.Watcher) (quit bool, err error)) error {
+	r := w.run
 	v, err := findPhone(r, r.Airdress)
 	if err == nil {
 		err = v.unlock(r.Ctx())
@@ -51,7 +58,6 @@ func watch(r *shell.Run) error {
 	if err != nil {
 		return err
 	}
-	w := &watcher{run: r, lines: make(chan string), shown: map[string]bool{}}
 	wanted, err := v.folder.Wanted(v.profile)
 	if err != nil {
 		return err
@@ -66,10 +72,10 @@ func watch(r *shell.Run) error {
 			return err
 		}
 		if first {
-			err = w.begin(t.Phone)
+			err = begin(t.Phone)
 		}
 		if err == nil {
-			quit, err = w.attend(t.Phone, wanted)
+			quit, err = attend(t.Phone, wanted)
 		}
 		if t.Close(); err != nil {
 			return err
@@ -87,18 +93,20 @@ func (w *watcher) begin(p *phone.Phone) error {
 	} else if all := p.Conversations(); len(all) == 1 {
 		w.to = all[0].ID
 	}
-	go func() {
-		for {
-			line, err := r.ReadLine()
-			if err != nil && !r.Interactive() {
-				return // a script may only want the events
-			} else if err != nil {
-				line = "/quit"
-			}
-			w.lines <- line
-		}
-	}()
+	go w.readLines()
 	return r.Event("ready", nil, "Watching %q.\n%s", p.Roster().Name(), watchHelp)
+}
+
+func (w *watcher) readLines() {
+	for {
+		line, err := w.run.ReadLine()
+		if err != nil && !w.run.Interactive() {
+			return // a script may only want the events
+		} else if err != nil {
+			line = "/quit"
+		}
+		w.lines <- line
+	}
 }
 
 // outwait pauses while the phone cannot be opened again because the operator is away. A line typed meanwhile is refused.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/airdress/airdress/bus/team"
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/editors"
@@ -27,7 +28,7 @@ import (
 )
 
 func doctorCommand() *cli.Command {
-	return shell.Command("doctor", "check everything from the sign-in to the editors, and say how to mend it", nil, []cli.Flag{common.StateDir()}, doctor)
+	return shell.Command("doctor", "check everything from the sign-in to the editors, and say how to mend it", nil, []cli.Flag{sessionFlags()[0], common.StateDir()}, doctor)
 }
 
 // finding is the outcome of one check.
@@ -47,6 +48,9 @@ type examination struct {
 	profile  profile.Profile
 	findings []finding
 	failure  error
+	// session is the one whose inbox is counted.
+	session string
+	counts  *team.Counts
 }
 
 // note records a check, and reports whether it passed.
@@ -66,15 +70,17 @@ func (e *examination) warn(name, detail, fix string) {
 
 func doctor(r *shell.Run) (err error) {
 	e := &examination{Run: r}
-	if e.config, err = sessionConfig(r, ipc.Hello{SessionName: "doctor"}); err != nil {
+	if e.config, err = sessionConfig(r, ipc.Hello{SessionName: ipc.DefaultSession}); err != nil {
 		return err
 	}
+	e.session, e.config.Hello.SessionName = e.config.Hello.SessionName, "doctor"
 	e.profile, err = profile.Select(r.Airdress, e.config.SignIns, e.config.StateDir)
 	if err != nil {
 		e.note("sign-in", err, "")
 	} else {
 		reached := e.checkOperator()
 		if status, working := e.checkDevice(); working && e.checkHost() && reached {
+			e.checkInbox()
 			e.checkDelivery(status)
 		}
 	}
@@ -88,7 +94,7 @@ func doctor(r *shell.Run) (err error) {
 			rows = append(rows, []string{"", "", "fix: " + f.Fix})
 		}
 	}
-	if err := r.Table(map[string]any{"ok": e.failure == nil, "checks": e.findings}, "", nil, rows); err != nil || e.failure == nil {
+	if err := r.Table(map[string]any{"ok": e.failure == nil, "checks": e.findings, "counts": e.counts}, "", nil, rows); err != nil || e.failure == nil {
 		return err
 	}
 	return shell.Exit(fault.From(e.failure).Code.ExitStatus())

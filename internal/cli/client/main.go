@@ -11,9 +11,9 @@ import (
 // Main runs the binary and returns its exit status.
 func Main(args []string) int {
 	hook := hookCommand()
-	status := shell.Main("airdress", "an end-to-end encrypted bus and chat for your coding agents", []*cli.Command{
+	status := shell.Main("airdress", "an end-to-end encrypted bus and chat for your coding agents", append([]*cli.Command{
 		authCommands(), busCommands(), chatCommands(), mcpCommands(), operatorCommands(), setupCommand(), doctorCommand(), redactionCommand(), hook, agentPointer(),
-	}, args)
+	}, teamCommands()...), args)
 	if status == int(exitWake) || len(args) > 1 && args[1] == hook.Name {
 		return hookStatus(status)
 	}

@@ -104,7 +104,7 @@ func printPolicy(r *shell.Run, policy ipc.Policy) error {
 
 // itemText writes an item as one heading and its indented text, so that no text passes for another item.
 func itemText(item *bus.Item) string {
-	heading := fmt.Sprintf("%s  %s #%d  %s", common.Day(item.SentAt), item.Topic, item.Seq, item.FromSession)
+	heading := fmt.Sprintf("%s  %s #%d  %s", common.Day(item.SentAt), item.Topic, item.Seq, common.Writer(item))
 	if item.SignedBy != bus.DeviceSigned {
 		heading += " (" + item.SignedBy + ")"
 	}
@@ -113,6 +113,9 @@ func itemText(item *bus.Item) string {
 	}
 	if item.ToSession != "" {
 		heading += " to " + item.ToSession
+	}
+	if item.Card != 0 {
+		heading += " on card " + number(item.Card)
 	}
 	heading += "  [" + item.ID.String() + "]"
 	if body := strings.TrimSpace(item.Content + "\n" + string(item.Data)); body != "" {

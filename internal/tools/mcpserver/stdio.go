@@ -99,6 +99,7 @@ func pushOf(method string, params json.RawMessage) (channelPush, bool) {
 			return channelPush{Content: tools.FrameItem(&item), Meta: map[string]string{
 				"kind": string(item.Kind), "topic": item.Topic, "from_session": item.FromSession, "from_label": tools.Attribute(item.FromLabel),
 				"message_id": item.ID.String(), "seq": strconv.FormatUint(item.Seq, 10), "signed_by": item.SignedBy,
+				"from_owner": strconv.FormatBool(item.FromOwner),
 			}}, true
 		}
 	case ipc.PushMessage:

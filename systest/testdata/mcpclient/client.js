@@ -61,6 +61,7 @@ try {
   assert.match(push.params?.content, /it lands on Thursday/);
   assert.equal(push.params?.meta.message_id, id);
 
+  assert.deepEqual(each((await call(web, "inbox")).threads, "id"), [id]);
   assert.deepEqual(each((await call(web, "bus_read")).items, "data"), [{ day: 4 }]);
   await call(web, "bus_reply", { message_id: id, content: "Friday is better" });
   assert.deepEqual(each((await call(api, "bus_wait")).items, "content"), ["Friday is better"]);

@@ -1,0 +1,137 @@
+package agent
+
+import (
+	"context"
+	"strings"
+
+	"github.com/fsnotify/fsnotify"
+	"github.com/urfave/cli/v2"
+
+	"github.com/airdress/airdress/bus/team"
+	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/internal/cli/common"
+	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/fault"
+)
+
+func phoneTeamCommands() []*cli.Command {
+	desk := common.Desk{
+		Select: func(r *shell.Run, q team.Query) (page team.Page, err error) {
+			err = onPhone(func(ctx context.Context, _ *shell.Run, p *phone.Phone) error {
+				board, err := p.Board(ctx)
+				if err == nil {
+					page, err = board.Select(q, p.OperatorNow().UTC())
+				}
+				return err
+			})(r)
+			return page, err
+		},
+		Take: func(r *shell.Run, kind team.Kind, q team.Request) (outcome team.Outcome, err error) {
+			err = onPhone(func(ctx context.Context, _ *shell.Run, p *phone.Phone) (err error) {
+				outcome, err = p.Take(ctx, kind, q)
+				return err
+			})(r)
+			return outcome, err
+		},
+		WriteFlags: func() []cli.Flag { return nil },
+	}
+	return desk.Groups(map[team.Kind][]*cli.Command{team.Live: {
+		desk.Create(team.Live, "start", "start a conversation between some sessions", func(r *shell.Run, draft *team.Draft) {
+			draft.Between = r.StringSlice("between")
+		}, &cli.StringSliceFlag{Name: "between", Usage: "its `SESSIONS`, with commas between"}),
+		shell.Command("watch", "show a conversation as it goes on; each line that you type steers it", nil, []cli.Flag{common.LiveFlag()}, watchLive),
+		desk.Write(team.Live, "stop", "end a conversation, whatever its state", []string{"[NOTE...]"}, func(r *shell.Run, q *team.Request) (err error) {
+			q.Status, q.Note = team.Stopped, common.Rest(r, 0)
+			q.ID, err = common.LiveID(r)
+			return err
+		}, common.LiveFlag()),
+	}})
+}
+
+// liveWatcher is `phone live watch`.
+type liveWatcher struct {
+	*watcher
+	id, after uint64
+	// card is how the conversation was last shown.
+	card string
+}
+
+func watchLive(r *shell.Run) (err error) {
+	w := &liveWatcher{watcher: &watcher{run: r, lines: make(chan string)}}
+	if w.id, err = common.LiveID(r); err != nil {
+		return err
+	}
+	return w.keepOpen(w.begin, w.attend)
+}
+
+func (w *liveWatcher) begin(p *phone.Phone) error {
+	ctx, cancel := w.run.Bounded()
+	defer cancel()
+	board, err := p.Board(ctx)
+	if err != nil {
+		return err
+	}
+	c, err := board.Conversation(w.id, team.TheOwner)
+	if err != nil {
+		return err
+	}
+	w.id = c.ID
+	go w.readLines()
+	return w.run.Event("ready", map[string]any{"id": c.ID}, "A line that you type goes to the agents. %q ends it for all, and /quit leaves it running.", team.StopCommand)
+}
+
+// attend shows what comes and sends what is typed, until the conversation is stopped or another command wants the vault.
+func (w *liveWatcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, err error) {
+	ctx, cancel := w.run.Bounded()
+	w.reportOnce(p.Bus.Sync(ctx))
+	cancel()
+	for {
+		changed := p.Bus.TeamChanged()
+		if over, err := w.show(p); over || err != nil {
+			return true, err
+		}
+		select {
+		case <-changed:
+		case line := <-w.lines:
+			if isQuit(line) {
+				return true, nil
+			}
+			w.report(w.steer(p, line))
+		case <-wanted.Events:
+			return false, nil
+		case <-w.run.Done():
+			return true, nil
+		case <-p.Done():
+			return true, p.Err()
+		}
+	}
+}
+
+func (w *liveWatcher) steer(p *phone.Phone, line string) error {
+	if strings.TrimSpace(line) == "" {
+		return nil
+	}
+	ctx, cancel := w.run.Bounded()
+	defer cancel()
+	_, err := p.Take(ctx, team.Live, team.Request{ID: w.id, Text: line})
+	return err
+}
+
+func (w *liveWatcher) show(p *phone.Phone) (over bool, err error) {
+	board, err := p.Bus.Board()
+	if err != nil {
+		return false, err
+	}
+	c, err := board.Card(team.Live, w.id)
+	if fault.Is(err, fault.NotFound) {
+		return true, nil // it was stopped on a full board
+	}
+	said, err := p.Overhear(c, w.after)
+	for i := 0; i < len(said) && err == nil; i++ {
+		w.after, err = said[i].Seq, w.run.Event("message", map[string]any{"message": &said[i]}, "%s", common.SaidText(&said[i]))
+	}
+	if text := common.CardText(c); text != w.card && err == nil {
+		w.card, err = text, w.run.Event("status", map[string]any{"card": c}, "%s", text)
+	}
+	return c.Ended(), err
+}
