@@ -230,6 +230,9 @@ type Join struct {
 	Label       string  `json:"label"`
 	Harness     string  `json:"harness,omitempty"`
 	WaitSeconds float64 `json:"wait_seconds"`
+	// Profile and Onboarding are sealed to the phones. Without a Profile, the device's last one goes.
+	Profile    roster.Profile `json:"profile,omitzero"`
+	Onboarding string         `json:"onboarding_string,omitempty"`
 }
 
 // Joining is the request that a phone must answer. Code is absent if the device needs none.

@@ -24,6 +24,12 @@ type Request struct {
 	Conversation protocol.LogID `json:"conversation_id,omitzero"`
 	Topic        string         `json:"topic,omitempty"`
 	ExpiresAt    time.Time      `json:"expires_at"`
+	// Prompt is a permission's, and Profile a join's or a renewal's.
+	Prompt  *Prompt        `json:"prompt,omitempty"`
+	Profile roster.Profile `json:"profile,omitzero"`
+	// Remark is what else the owner should know, and Obstacle why this phone will not approve it.
+	Remark   string `json:"remark,omitempty"`
+	Obstacle string `json:"obstacle,omitempty"`
 }
 
 func (p *Phone) describe(q member.Request) Request {
@@ -34,10 +40,14 @@ func (p *Phone) describe(q member.Request) Request {
 	switch q.Kind {
 	case roster.Join:
 		shown.Asks = "to join for 30 days"
+		p.describeApplication(q, &shown)
 	case roster.PhoneJoin:
 		shown.Asks = "to become a PHONE, which reads all chat and approves and revokes devices"
 	case roster.Renewal:
 		shown.Asks = "for 30 more days"
+		p.describeApplication(q, &shown)
+	case roster.Permission:
+		p.describePrompt(q, &shown)
 	case roster.Assignment:
 		shown.Asks = "to be in a conversation that this phone is not in"
 		if conversation, known := p.Conversation(q.Conversation); known {
@@ -68,6 +78,9 @@ func (p *Phone) Decline(ctx context.Context, code protocol.Code) (Request, error
 	if err != nil {
 		return Request{}, err
 	}
+	if q.Kind == roster.Permission {
+		return p.describe(q), p.answerPrompt(ctx, q, false)
+	}
 	_, err = member.Call(ctx, p.Member, protocol.OpDecline, code)
 	return p.describe(q), err
 }
@@ -80,11 +93,13 @@ func (p *Phone) Approve(ctx context.Context, code protocol.Code) (Request, error
 		return Request{}, err
 	}
 	switch open := q.State == protocol.Open; {
+	case q.Kind == roster.Permission:
+		err = p.answerPrompt(ctx, q, true)
 	case !open && q.State != protocol.Approved:
 		err = roster.Closed(code, q.State)
 	case q.Kind.Admits(), q.Kind == roster.Renewal:
 		if open {
-			err = p.Grant(ctx, q.Request)
+			err = p.admit(ctx, q.Request)
 		}
 		if err == nil {
 			err = p.addToBus(ctx, q)

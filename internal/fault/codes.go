@@ -45,6 +45,7 @@ const (
 	SessionNameAmbiguous Code = "session_name_ambiguous"
 	SignatureRequired    Code = "signature_required"
 	Suspended            Code = "suspended"
+	OnboardingRequired   Code = "onboarding_required"
 	SecretDetected       Code = "secret_detected"
 	Restricted           Code = "restricted"
 )
@@ -105,6 +106,7 @@ var codes = map[Code]struct {
 	SignatureRequired:    {exitRefused, "the owner can relax that with bus_topic_policy and a phone"},
 	SecretDetected:       {exitRefused, "leave the secret out, and say where it is kept"},
 	Restricted:           {exitRefused, "the owner can list this device with `airdress-agent phone topic restrict TOPIC DEVICE...`"},
+	OnboardingRequired:   {exitNeedsApproval, "ask the owner for it, and join again with --onboarding-string, or the tool's onboarding_string"},
 	Suspended:            {exitNeedsApproval, "the owner can resume it with `airdress-agent phone resume DEVICE`"},
 }
 

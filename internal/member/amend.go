@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -34,7 +35,7 @@ func (m *Member) Grant(ctx context.Context, request *roster.Request) error {
 		if request.Kind.Admits() {
 			entry = roster.Entry{Action: roster.Admit, Card: request.Card}
 		}
-		return entry, m.Roster().Grantable(request, m.Now())
+		return entry, cmp.Or(m.Roster().Grantable(request, m.Now()), m.CheckOnboarding(request))
 	})
 }
 

@@ -1,7 +1,9 @@
 package member
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/airdress/airdress/bus"
@@ -15,6 +17,8 @@ type Request struct {
 	*roster.Request
 	State protocol.RequestState
 	Filed protocol.Time
+	// Answer is as the operator gave it. It counts for nothing until roster.CheckAnswer has passed it.
+	Answer *protocol.Answer
 }
 
 // Requests returns the requests that a selection names. It leaves out any that does not verify.
@@ -26,7 +30,7 @@ func (m *Member) Requests(ctx context.Context, of protocol.Selection) (requests 
 			m.config.Log.Warn("the operator listed a request that does not verify", "error", err)
 			continue
 		}
-		requests = append(requests, Request{Request: request, State: one.State, Filed: one.Filed})
+		requests = append(requests, Request{Request: request, State: one.State, Filed: one.Filed, Answer: one.Answer})
 	}
 	return requests, err
 }
@@ -45,22 +49,30 @@ func (m *Member) Request(ctx context.Context, code protocol.Code) (Request, erro
 
 // AskForApproval files a join under a label, or a renewal if the device is in the roster, and returns its code.
 func (m *Member) AskForApproval(ctx context.Context, label, harness string, wait time.Duration) (protocol.Code, error) {
+	return m.Apply(ctx, label, harness, "", wait)
+}
+
+// Apply is AskForApproval with an onboarding string. Either encloses the device's profile, and replaces its open request.
+func (m *Member) Apply(ctx context.Context, label, harness, onboarding string, wait time.Duration) (protocol.Code, error) {
 	now := m.Now()
 	request := roster.Request{Kind: roster.Renewal, Nonce: protocol.NewID(now), Expires: now.Add(min(wait, protocol.RequestLife)), Device: m.id}
 	if m.Roster().Device(m.id) == nil {
 		card := m.card
 		card.Label, card.Harness = label, harness
-		if err := card.Check(); err != nil {
+		if request.Kind, request.Card, request.Onboarded = roster.Join, &card, onboarding != ""; card.Role == roster.Phone {
+			request.Kind = roster.PhoneJoin
+		}
+		if err := cmp.Or(card.Check(), m.Roster().CheckOnboarding(&request)); err != nil {
 			return protocol.Code{}, err
 		}
 		offer, err := m.newKeyPackages(1)
 		if err != nil {
 			return protocol.Code{}, err
 		}
-		request.Kind, request.Card, request.KeyPackage = roster.Join, &card, offer[0]
-		if card.Role == roster.Phone {
-			request.Kind = roster.PhoneJoin
-		}
+		request.KeyPackage = offer[0]
+	}
+	if err := m.encloseApplication(&request, onboarding); err != nil {
+		return protocol.Code{}, err
 	}
 	return m.ask(ctx, request)
 }
@@ -110,19 +122,27 @@ func (m *Member) ask(ctx context.Context, request roster.Request) (protocol.Code
 	return protocol.RequestCode(m.self.Airdress, signed.Body), err
 }
 
+// ErrHandedOver is the cause with which to end a wait that another process will take up, so that its request stays open.
+var ErrHandedOver = errors.New("another process takes over")
+
+// withdraw tries briefly to close one of the device's requests, also if ctx has ended.
+func (m *Member) withdraw(ctx context.Context, code protocol.Code) {
+	const lastWords = 3 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
+	defer cancel()
+	_, _ = Call(ctx, m, protocol.OpWithdraw, code) // one that stays open runs out
+}
+
 // AwaitApproval waits for a phone's answer to the device's own request. If none comes in time, or ctx ends, it withdraws the request.
 func (m *Member) AwaitApproval(ctx context.Context, code protocol.Code, wait time.Duration) error {
-	const lastWords = 3 * time.Second
 	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	err := m.Await(waiting, func() (bool, error) { return m.answered(waiting, code) })
-	if err == nil || waiting.Err() == nil {
+	if err == nil || waiting.Err() == nil || errors.Is(context.Cause(ctx), ErrHandedOver) {
 		return err
 	}
-	withdrawing, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWords)
-	defer cancel()
 	// The answer to a withdrawal comes after any approval that beat it.
-	if _, _ = Call(withdrawing, m, protocol.OpWithdraw, code); m.Standing() == roster.Approved {
+	if m.withdraw(ctx, code); m.Standing() == roster.Approved {
 		return nil
 	}
 	return fault.New(fault.Unreachable, "no phone answered within %v, so the request is withdrawn", wait).WithHint("join again, with a longer --wait")

@@ -23,6 +23,11 @@ const (
 	MaxKeyPackage = 8 << 10
 	// MaxRequest bounds a request to a phone.
 	MaxRequest = 32 << 10
+	// MaxPrompt bounds the tool's input in a permission prompt, about 600 lines, and MaxPromptDir its folder. Both fit a request.
+	MaxPrompt    = 24 << 10
+	MaxPromptDir = 1 << 10
+	// MaxProfile bounds the profile that a join carries.
+	MaxProfile = 8 << 10
 	// MaxHello bounds a frame from a connection that has not said who it is.
 	MaxHello = 16 << 10
 	// MaxFrame bounds any other frame.
@@ -79,6 +84,8 @@ const (
 	RenewalWindow = 7 * 24 * time.Hour
 	// RequestLife is the longest that a request waits for a phone.
 	RequestLife = 7 * 24 * time.Hour
+	// PromptLife is the longest that a permission prompt does.
+	PromptLife = time.Hour
 	// SignInLinkLife is how long an unused sign-in link works.
 	SignInLinkLife = time.Hour
 	// SetupLinkLife is how long an unused setup link works.

@@ -23,6 +23,8 @@ const (
 	Resume
 	// Recover is signed by the root. It admits a phone, whatever the limit on devices, and revokes every other.
 	Recover
+	// Onboard sets or clears the string that an agent's join must carry. It concerns no device.
+	Onboard
 )
 
 // Entry is the body of a roster item. Its header's Roster field names the entry before.
@@ -42,6 +44,8 @@ type Entry struct {
 	RecoveryKey []byte            `cbor:"8,keyasint,omitempty"`
 	// Conversations is those that a suspended device was in, so that resuming it can bring it back.
 	Conversations []protocol.LogID `cbor:"9,keyasint,omitempty"`
+	// Onboarding is the keyed hash of the string that Onboard requires, or zero for none.
+	Onboarding protocol.Hash `cbor:"10,keyasint,omitzero"`
 }
 
 func (e *Entry) admits() bool { return e.Action == Genesis || e.Action == Admit || e.Action == Recover }
@@ -127,6 +131,10 @@ func (r *Roster) signerKey(signer protocol.ID, e *Entry) (ed25519.PublicKey, err
 
 // apply changes a roster that nobody else has seen yet.
 func (r *Roster) apply(e *Entry, signer protocol.ID) error {
+	if e.Action == Onboard {
+		r.onboarding = e.Onboarding
+		return nil
+	}
 	device, err := r.subjectOf(e)
 	if err != nil {
 		return err

@@ -49,14 +49,16 @@ func FuzzEntries(f *testing.F) {
 			}
 			Equal(t, by == w.phone || by == member && entry.Action == roster.Revoke && entry.Subject() == member.id, true)
 			Check(t, next.Includes(w.Head()))
-			Check(t, next.Device(entry.Subject()).Check())
+			if entry.Action != roster.Onboard {
+				Check(t, next.Device(entry.Subject()).Check())
+			}
 		}
 	})
 }
 
 // FuzzRequests checks that only an assignment can be asked for in another device's name.
 func FuzzRequests(f *testing.F) {
-	for _, kind := range []roster.RequestKind{roster.Join, roster.PhoneJoin, roster.Renewal, roster.Assignment, roster.PolicyChange} {
+	for _, kind := range []roster.RequestKind{roster.Join, roster.PhoneJoin, roster.Renewal, roster.Assignment, roster.PolicyChange, roster.Permission} {
 		for _, p := range []*party{member, outsider} {
 			f.Add(protocol.Encode(roster.Request{
 				Kind: kind, Expires: start + 1, Device: p.id, Card: &p.Card,

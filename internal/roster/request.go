@@ -3,6 +3,7 @@ package roster
 import (
 	"crypto/ed25519"
 	"slices"
+	"time"
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
@@ -30,6 +31,13 @@ const (
 // Admits reports whether granting such a request adds a device to the roster.
 func (k RequestKind) Admits() bool { return k == Join || k == PhoneJoin }
 
+func (k RequestKind) life() time.Duration {
+	if k == Permission {
+		return protocol.PromptLife
+	}
+	return protocol.RequestLife
+}
+
 // Request is something that only a phone can grant.
 type Request struct {
 	Kind RequestKind `cbor:"1,keyasint"`
@@ -42,9 +50,13 @@ type Request struct {
 	KeyPackage   []byte         `cbor:"6,keyasint,omitempty"`
 	Conversation protocol.LogID `cbor:"7,keyasint,omitzero"`
 	Topic        *TopicChange   `cbor:"8,keyasint,omitempty"`
+	// Enclosure holds a Prompt, or the Application of a join or a renewal. Onboarded means that this has an onboarding string.
+	Enclosure *Enclosure `cbor:"9,keyasint,omitempty"`
+	Onboarded bool       `cbor:"10,keyasint,omitempty"`
 
-	// Code is computed from the bytes that were sent, and never taken from them.
+	// Code and Hash are computed from the bytes that were sent, and never taken from them.
 	Code protocol.Code `cbor:"-"`
+	Hash protocol.Hash `cbor:"-"`
 }
 
 // TopicChange is what a PolicyChange asks for.
@@ -92,7 +104,7 @@ func (r *Roster) OpenRequest(signed protocol.SignedRequest) (*Request, error) {
 	if err != nil {
 		return nil, refuse("a request is malformed: %v", err)
 	}
-	q.Code = protocol.RequestCode(r.airdress, signed.Body)
+	q.Code, q.Hash = protocol.RequestCode(r.airdress, signed.Body), protocol.Sum("request", signed.Body)
 
 	if !q.Kind.Admits() {
 		device := r.devices[q.Device]
@@ -108,7 +120,7 @@ func (r *Roster) OpenRequest(signed protocol.SignedRequest) (*Request, error) {
 		return nil, fault.New(fault.Refused, "a request must concern an agent device, unless it asks for a further phone")
 	}
 	switch q.Kind {
-	case Join, PhoneJoin, Renewal, PolicyChange:
+	case Join, PhoneJoin, Renewal, PolicyChange, Permission:
 		if q.Kind == PolicyChange && (q.Topic == nil || q.Topic.Log.Kind() != protocol.TopicKind) {
 			return nil, refuse("a change of policy names no topic")
 		}
@@ -131,10 +143,10 @@ func (r *Roster) Grantable(q *Request, now protocol.Time) error {
 	switch {
 	case now >= q.Expires:
 		return Closed(q.Code, protocol.Lapsed)
-	case q.Expires > now.Add(protocol.RequestLife+protocol.MaxClockSkew):
-		return fault.New(fault.Invalid, "a request may wait for at most %v", protocol.RequestLife)
+	case q.Expires > now.Add(q.Kind.life()+protocol.MaxClockSkew):
+		return fault.New(fault.Invalid, "such a request may wait for at most %v", q.Kind.life())
 	case q.Kind.Admits() && standing == NotApproved, q.Kind == Renewal && standing == Expired:
-		return nil
+		return r.CheckOnboarding(q)
 	case q.Kind.Admits() && standing != Revoked:
 		return fault.New(fault.Refused, "the device is in the roster already")
 	case !standing.Good():

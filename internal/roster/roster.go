@@ -22,6 +22,8 @@ type Roster struct {
 	hashes  []protocol.Hash
 	devices map[protocol.ID]*Device
 	phones  []protocol.ID
+	// onboarding is the check value that the newest Onboard entry set.
+	onboarding protocol.Hash
 }
 
 // New returns the empty roster of the airdress with this fingerprint.

@@ -48,6 +48,7 @@ const (
 	formatTable Table = 'f'
 
 	Identity    Table = 'i' // the device's seed and run
+	Profiles    Table = 'P' // device: what it said of itself when it joined
 	Alerts      Table = 'a' // what failed verification
 	Chains      Table = 'c' // log: its head
 	Records     Table = 'r' // log, last position: a run of records
