@@ -8,11 +8,15 @@ import (
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 )
 
 // counters is what the sequencer has done. It adds to them once for each transaction, and never for an item.
 type counters struct {
 	transactions, failures, calls, records, bytes, nanoseconds atomic.Int64
+	// sizing lets scrapes share one query.
+	sizing singleflight.Group
 }
 
 // count notes a transaction that has been stored.
@@ -64,8 +68,13 @@ func (o *Operator) serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	e.gauge("memory_bytes", "Memory that the Go runtime holds.", int64(memory.Sys-memory.HeapReleased))
 	e.gauge("goroutines", "Goroutines.", int64(runtime.NumGoroutine()))
 
-	if size, err := o.store.Size(); err == nil {
-		e.gauge("database_bytes", "The size of the database.", size)
+	// The rest is wanted most when the database hangs, so a scrape does not wait long for it.
+	select {
+	case size := <-c.sizing.DoChan("", func() (any, error) { return o.store.Size() }):
+		if size.Err == nil {
+			e.gauge("database_bytes", "The size of the database.", size.Val.(int64))
+		}
+	case <-time.After(readyTimeout):
 	}
 	if o.certificates != nil {
 		if end, _ := expiry(o.certificates); !end.IsZero() {
