@@ -1,5 +1,7 @@
 package leak
 
+import "strings"
+
 // format is a kind of secret that is known by what it starts with, or by what stands before it.
 type format struct {
 	// prefix has at least three bytes.
@@ -21,7 +23,7 @@ func (f *format) match(before, after string) int {
 		return 0
 	}
 	body := f.body.run(after)
-	couldBeWords := f.body&(dash|underscore) != 0 || f.least < 16
+	couldBeWords := strings.ContainsAny(body, "-_") && (classesIn(body)&lower == 0 || classesIn(body)&upper == 0)
 	if len(body) < f.least || f.most > 0 && len(body) > f.most || isPlaceholder(body) || couldBeWords && !isRandom(body) {
 		return 0
 	}
