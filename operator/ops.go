@@ -36,6 +36,7 @@ var admittedOps = join(
 	prepared(protocol.OpAppend, (*connection).append),
 	guarded(protocol.OpStock, deviceOrNewPhone, call.stock),
 	guarded(protocol.OpOfferSignIn, goodPhone, call.offerSignIn),
+	guarded(protocol.OpAnswer, goodPhone, call.answer),
 	guarded(protocol.OpDecline, goodPhone, call.decline),
 	guarded(protocol.OpTakeKeyPackage, goodDevice, call.takeKeyPackage),
 	guarded(protocol.OpHalt, goodPhone, call.halt),

@@ -49,7 +49,8 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 			WithHint("answer them first; `airdress-agent phone requests` lists them")
 	}
 	_, err = c.withdrawAll(func(r store.Request) bool {
-		return r.Kind == request.Kind && r.Device == request.Device && r.Log == request.Log()
+		// A request replaces its like, but a device's prompts wait side by side.
+		return r.Kind == request.Kind && r.Kind != roster.Permission && r.Device == request.Device && r.Log == request.Log()
 	})
 	if err == nil && request.Kind.Admits() {
 		err = c.q.TieSignIn(c.Key, c.device, c.token)

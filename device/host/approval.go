@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/airdress/airdress/device/keystore"
@@ -55,11 +56,19 @@ func (h *Host) Standing(ctx context.Context) roster.Standing {
 }
 
 // Join files the request that the device needs, if any: a join, or a renewal unless one is open.
+// A profile replaces the one that the device keeps, and with it any open request that says otherwise.
 func (h *Host) Join(ctx context.Context, join ipc.Join) (ipc.Joining, error) {
 	d := h.device
+	a := roster.Application{Profile: join.Profile.Clean(), Onboarding: strings.TrimSpace(join.Onboarding)}
+	if err := a.Check(); err != nil {
+		return ipc.Joining{}, err
+	}
 	status, err := d.TrySync(ctx)
 	if err == nil {
 		err = status.Off.Require(protocol.AgentDevices)
+	}
+	if err == nil && !a.Profile.IsZero() {
+		err = d.KeepProfile(d.ID(), a.Profile)
 	}
 	if err != nil {
 		return ipc.Joining{}, err
@@ -69,7 +78,7 @@ func (h *Host) Join(ctx context.Context, join ipc.Join) (ipc.Joining, error) {
 	case roster.Approved:
 		return ipc.Joining{}, nil
 	case roster.NotApproved:
-		code, err := h.askToJoin(ctx, protocol.CleanLabel(join.Label), protocol.CleanLabel(join.Harness), wait)
+		code, err := h.askToJoin(ctx, protocol.CleanLabel(join.Label), protocol.CleanLabel(join.Harness), a.Onboarding, wait)
 		return ipc.Joining{Code: code, Kind: roster.Join}, err
 	case roster.RenewalDue, roster.Expired:
 		code, err := h.askForRenewal(ctx, true)
@@ -79,8 +88,12 @@ func (h *Host) Join(ctx context.Context, join ipc.Join) (ipc.Joining, error) {
 	}
 }
 
+func (h *Host) profile(context.Context, ipc.None) (roster.Profile, error) {
+	return h.device.ProfileOf(h.device.ID())
+}
+
 // askToJoin returns the code of the same join if that is open, and will be for most of the wait. Otherwise it files one.
-func (h *Host) askToJoin(ctx context.Context, label, harness string, wait time.Duration) (protocol.Code, error) {
+func (h *Host) askToJoin(ctx context.Context, label, harness, onboarding string, wait time.Duration) (protocol.Code, error) {
 	h.asking.Lock()
 	defer h.asking.Unlock()
 	d := h.device
@@ -89,12 +102,12 @@ func (h *Host) askToJoin(ctx context.Context, label, harness string, wait time.D
 		return protocol.Code{}, err
 	}
 	for _, q := range earlier {
-		if q.State == protocol.Open && q.Card.Label == label && q.Card.Harness == harness && q.Expires.Sub(d.Now()) > wait/2 {
+		if q.State == protocol.Open && q.Card.Label == label && q.Card.Harness == harness && q.Expires.Sub(d.Now()) > wait/2 && d.StillSays(q.Request, onboarding) {
 			return q.Code, nil
 		}
 	}
 	// It outlasts the wait a little, so that the wait's end is a withdrawal.
-	return d.AskForApproval(ctx, label, harness, wait+time.Minute)
+	return d.Apply(ctx, label, harness, onboarding, wait+time.Minute)
 }
 
 // askForRenewal returns the code of the open renewal, which it files if there is
@@ -110,7 +123,7 @@ func (h *Host) askForRenewal(ctx context.Context, insist bool) (protocol.Code, e
 	for _, q := range earlier {
 		switch {
 		case q.Kind != roster.Renewal:
-		case q.State == protocol.Open:
+		case q.State == protocol.Open && (!insist || d.StillSays(q.Request, "")):
 			return q.Code, nil
 		case q.State == protocol.Declined && !insist && d.Now().Sub(q.Filed) < restAfterDecline:
 			return protocol.Code{}, nil
@@ -142,9 +155,18 @@ func (h *Host) keepApproved() {
 }
 
 // Await waits for a phone's answer. If none comes in time, or ctx ends, it withdraws the request.
+// A host that stops leaves it open, since the caller goes on waiting with the next.
 func (h *Host) Await(ctx context.Context, await ipc.AwaitAnswer) (ipc.Status, error) {
 	d := h.device
-	if err := d.AwaitApproval(ctx, await.Code, await.Wait()); err != nil {
+	waiting, stop := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer stop(nil)
+	defer context.AfterFunc(ctx, func() {
+		if h.life.Err() != nil {
+			stop(member.ErrHandedOver)
+		}
+		stop(nil)
+	})()
+	if err := d.AwaitApproval(waiting, await.Code, await.Wait()); err != nil {
 		return ipc.Status{}, err
 	}
 	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), glance)

@@ -31,7 +31,8 @@ type Host struct {
 	retired context.Context
 	makeWay context.CancelFunc
 	// asking is held while the device files a request for its own approval.
-	asking sync.Mutex
+	asking  sync.Mutex
+	prompts prompts
 
 	mu        sync.Mutex // guards the fields below, and those that session and role name
 	sessions  map[*session]struct{}

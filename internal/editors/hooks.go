@@ -89,9 +89,12 @@ func (e *editor) installHooks(d *document, t Target) {
 
 func (e *editor) hookSetting(h hook, line string) object {
 	setting := object{{"type", "command"}, {"command", line}}
-	if h.event == eventIdle {
+	switch h.event {
+	case eventIdle:
 		setting = append(setting, member{"asyncRewake", true}, member{"timeout", int(IdleTimeout / e.timeUnit)})
-	} else {
+	case eventPermission:
+		setting = append(setting, member{"timeout", int(permissionTimeout / e.timeUnit)})
+	default:
 		setting = append(setting, member{"timeout", int(hookTimeout / e.timeUnit)})
 	}
 	if !e.flatHooks {
@@ -103,8 +106,11 @@ func (e *editor) hookSetting(h hook, line string) object {
 	return setting
 }
 
-func (e *editor) removeHooks(d *document, t Target) {
+func (e *editor) removeHooks(d *document, t Target, goes func(wired) bool) {
 	for _, w := range slices.Backward(e.wiredHooks(d, t)) {
+		if !goes(w) {
+			continue
+		}
 		at := w.at
 		if !e.flatHooks && len(elements(d, at.parent())) == 1 {
 			at = at.parent().parent() // the group, with its matcher

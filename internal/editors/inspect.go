@@ -2,6 +2,7 @@ package editors
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/airdress/airdress/internal/fault"
 )
@@ -96,7 +97,7 @@ func (u User) hooksProblem(e *editor, s settings, t Target) *fault.Error {
 
 func (u User) pluginProblem(e *editor, s settings, t Target) *fault.Error {
 	switch {
-	case t.owns(s.server.program) || len(e.wiredHooks(s.hooks, t)) > 0:
+	case t.owns(s.server.program) || len(slices.DeleteFunc(e.wiredHooks(s.hooks, t), wired.forPrompts)) > 0:
 		return e.problem("both the plugin and the settings start airdress").WithHint("run `airdress setup %s --remove`", e.name)
 	case !u.canRun(serverName):
 		return e.problem("the plugin runs airdress from PATH, where there is none").WithHint("add the folder of %s to PATH", t.Binary)

@@ -14,7 +14,7 @@ const Git = "git"
 // Request says what to set up.
 type Request struct {
 	Target
-	// Names holds editors and Git. With none, every installed editor is meant.
+	// Names holds editors, Git and Prompts. With none, every installed editor is meant.
 	Names []string
 	// Dir is a folder of the repository, for Git.
 	Dir    string
@@ -68,7 +68,10 @@ func (e *editor) readSettings() (s settings, err error) {
 
 // Plan reads every file concerned and writes none. It fails if any of them cannot be changed.
 func (u User) Plan(request Request) (*Plan, error) {
-	names := slices.DeleteFunc(slices.Clone(request.Names), func(name string) bool { return name == Git })
+	names := slices.DeleteFunc(slices.Clone(request.Names), func(name string) bool { return name == Git || name == Prompts })
+	if slices.Contains(request.Names, Prompts) {
+		names = append(names, promptingEditor)
+	}
 	chosen, err := u.named(names)
 	if err != nil {
 		return nil, err
@@ -109,7 +112,13 @@ func (p *Plan) addEditor(e *editor, request Request) error {
 	if plugin {
 		p.Notes = append(p.Notes, e.name+" gets the server and the hooks from the airdress plugin, which /plugin manages.")
 	}
+	prompts, onlyPrompts := request.promptsIn(e)
+	if prompts && !request.Remove {
+		e.hooks, p.Notes = append(e.hooks, promptHooks()...), append(p.Notes, promptsNote)
+	}
 	switch {
+	case request.Remove && onlyPrompts:
+		e.removeHooks(s.hooks, request.Target, wired.forPrompts)
 	case request.Remove:
 		if foreign != nil {
 			p.Notes = append(p.Notes, "The server called airdress in "+s.server.Path+" is not one that setup writes, so it stays.")
@@ -117,8 +126,11 @@ func (p *Plan) addEditor(e *editor, request Request) error {
 			s.server.step("remove the server", func() { s.server.remove(s.server.at) })
 		}
 		if s.hooks != nil {
-			e.removeHooks(s.hooks, request.Target)
+			e.removeHooks(s.hooks, request.Target, func(wired) bool { return true })
 		}
+	case plugin && prompts:
+		e.hooks = promptHooks()
+		e.installHooks(s.hooks, request.Target)
 	case plugin:
 	case foreign != nil:
 		return foreign

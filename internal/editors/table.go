@@ -168,7 +168,7 @@ func (u User) named(names []string) ([]*editor, error) {
 	for _, name := range names {
 		if !slices.Contains(Names(), name) {
 			return nil, fault.New(fault.Usage, "there is no editor called %q to set up", name).
-				WithHint("name one of %s, or git", strings.Join(Names(), ", "))
+				WithHint("name one of %s, or git or prompts", strings.Join(Names(), ", "))
 		}
 	}
 	return slices.DeleteFunc(u.editors(), func(e *editor) bool { return !slices.Contains(names, e.name) }), nil

@@ -23,6 +23,10 @@ const (
 	Idle = "idle"
 	// Edit refuses an edit to a path that another session has claimed.
 	Edit = "edit"
+	// Permission asks the phones what the editor asks at its terminal.
+	Permission = "permission"
+	// Answered takes off the phones what was answered there.
+	Answered = "answered"
 )
 
 const (
@@ -41,6 +45,7 @@ type Call struct {
 	Event      string
 	Harness    string
 	unattended bool
+	use        toolUse
 	input      struct {
 		Name           string   `json:"hook_event_name"`
 		Cwd            string   `json:"cwd"`
@@ -63,8 +68,8 @@ type tool struct {
 // Read reads a call. input may be nil or empty.
 func Read(event, harness string, input io.Reader, getenv func(string) string) (*Call, error) {
 	c := &Call{Event: event, Harness: cmp.Or(harness, claudeCode), unattended: getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0"}
-	if !slices.Contains([]string{Context, Stop, Idle, Edit}, event) {
-		return nil, fault.New(fault.Usage, "%q is not one of context, stop, idle and edit", event).WithHint("run `airdress setup` again")
+	if !slices.Contains([]string{Context, Stop, Idle, Edit, Permission, Answered}, event) {
+		return nil, fault.New(fault.Usage, "%q is not one of context, stop, idle, edit, permission and answered", event).WithHint("run `airdress setup` again")
 	}
 	if input == nil {
 		return c, nil
@@ -76,6 +81,9 @@ func Read(event, harness string, input io.Reader, getenv func(string) string) (*
 	if err := json.Unmarshal(encoded, &c.input); err != nil && !json.Valid(encoded) {
 		return nil, fault.New(fault.Invalid, "the editor's input is not JSON: %v", err).WithHint("run this only as an editor's hook")
 	}
+	if c.aboutPrompts() && json.Unmarshal(encoded, &c.use) != nil {
+		c.use = toolUse{} // nothing is asked about what was not understood
+	}
 	return c, nil
 }
 
@@ -84,9 +92,12 @@ func Read(event, harness string, input io.Reader, getenv func(string) string) (*
 // from the agent that it is for, and a person may stop an agent.
 func (c *Call) Pointless() bool {
 	return c.Harness != cursor && c.input.CursorVersion != "" || c.Event == Idle && c.unattended ||
-		c.Event == Context && c.input.Subagent != "" ||
+		c.Event == Context && c.input.Subagent != "" || c.pointlessPrompt() ||
 		c.Event == Stop && c.Harness == cursor && cmp.Or(c.input.Status, "completed") != "completed"
 }
+
+// TakesMail reports whether the call shows a session's mail, and so is of no use without a session.
+func (c *Call) TakesMail() bool { return c.Event != Edit && !c.aboutPrompts() }
 
 // Starting reports whether the model has a new context, in which it has seen no mail.
 func (c *Call) Starting() bool { return strings.EqualFold(c.input.Name, "SessionStart") }

@@ -135,7 +135,7 @@ func (c *Client) Call(ctx context.Context, tool *Tool, arguments Arguments) (jso
 	maps.Copy(arguments, given)
 	delete(arguments, paramAirdress)
 	if tool.Name == DeviceJoin {
-		return c.joinDevice(ctx, p)
+		return c.joinDevice(ctx, p, arguments)
 	}
 	if l == nil {
 		return c.withoutDevice(ctx, p, tool, arguments)

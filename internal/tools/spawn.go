@@ -63,10 +63,15 @@ func AgentFault(stderr []byte) error {
 // spawn starts `airdress-agent device ARGS` to outlive this process, and returns its first event. It inherits none of our streams.
 func spawn(ctx context.Context, config Config, p profile.Profile, args ...string) (json.RawMessage, error) {
 	command, err := AgentCommand(config, p, args...)
-	if err == nil {
-		err = statefile.PrivateDir(config.StateDir)
-	}
 	if err != nil {
+		return nil, err
+	}
+	return launch(ctx, config, command)
+}
+
+// launch is spawn for an AgentCommand.
+func launch(ctx context.Context, config Config, command *exec.Cmd) (json.RawMessage, error) {
+	if err := statefile.PrivateDir(config.StateDir); err != nil {
 		return nil, err
 	}
 	log, err := os.OpenFile(filepath.Join(config.StateDir, hostLog), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
@@ -101,27 +106,4 @@ func spawn(ctx context.Context, config Config, p profile.Profile, args ...string
 	}
 	reported, _ := io.ReadAll(io.NewSectionReader(log, start, maxHostLog)) // AgentFault copes with nothing
 	return nil, AgentFault(reported)
-}
-
-// joinDevice has airdress-agent ask for this machine's approval, and wait for it in the background.
-func (c *Client) joinDevice(ctx context.Context, p profile.Profile) (json.RawMessage, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout)
-	defer cancel()
-	event, err := spawn(ctx, c.config, p, "join", "--harness="+c.config.Harness)
-	if fault.Is(err, fault.NeedsConfirmation) {
-		return nil, fault.New(fault.NeedsConfirmation, "this machine has no keyring, and only the owner can agree to a key in a file").
-			WithHint("the owner runs `airdress-agent device join` in a terminal")
-	}
-	var joining struct {
-		Code    string `json:"code,omitempty"`
-		Pending bool   `json:"pending"`
-		Next    string `json:"next"`
-	}
-	if err == nil {
-		err = json.Unmarshal(event, &joining)
-	}
-	if joining.Pending, joining.Next = joining.Code != "", "this machine is approved already"; joining.Pending {
-		joining.Next = "show the owner this code, to compare and approve on a phone within ten minutes; whoami then says approved"
-	}
-	return encode(joining), err
 }

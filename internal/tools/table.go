@@ -34,8 +34,8 @@ var Table = append([]*Tool{
 		Help: "This session's name, its device's standing, its claims, and how messages reach it.",
 	},
 	{
-		Name: DeviceJoin, Asks: true,
-		Help: "Ask the owner to approve this machine, if whoami says that it is not. Returns a code for the owner to compare on a phone.",
+		Name: DeviceJoin, Asks: true, Params: joinParams,
+		Help: "Ask the owner to approve this machine, if whoami says that it is not. Returns a code for the owner to compare on a phone, which shows your profile. A repeat updates it.",
 	},
 	{
 		Name: string(ipc.BusSessions), Quotes: true, Params: []Param{cursor, limit},
@@ -151,6 +151,12 @@ var Table = append([]*Tool{
 
 // unlisted is the calls that commands make, and that are no MCP tools.
 var unlisted = []*Tool{
+	{Name: string(ipc.PermissionSettle), Params: []Param{{Name: "agent", Type: String}, {Name: "call", Type: String}}},
+	{Name: string(ipc.PermissionAsk), Params: []Param{
+		{Name: "agent", Type: String}, {Name: "call", Type: String}, {Name: "tool", Type: String}, {Name: "dir", Type: String},
+		{Name: "input", Type: String}, {Name: "omitted", Type: Integer}, {Name: "wait_seconds", Type: Number},
+	}},
+	{Name: string(ipc.DeviceProfile)},
 	{Name: string(ipc.BusCheck), Params: []Param{{Name: paramPaths, Type: Strings}}},
 	{Name: string(ipc.SessionNotices), Params: []Param{{Name: "waking", Type: Boolean}, {Name: "again", Type: Boolean}, {Name: "wait_seconds", Type: Number}}},
 }

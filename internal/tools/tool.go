@@ -62,7 +62,7 @@ type Tool struct {
 // Changes reports whether a call would change anything that others see.
 func (t *Tool) Changes(arguments Arguments) bool {
 	given := func(p Param) bool { return !p.Required && arguments[p.Name] != nil }
-	return t.Writes || t.Asks && (len(t.Params) == 0 || slices.ContainsFunc(t.Params, given))
+	return t.Writes || t.Asks && (t.Name == DeviceJoin || slices.ContainsFunc(t.Params, given))
 }
 
 // Family returns "bus", "chat", "team", or "" for a tool of none.

@@ -26,19 +26,20 @@ func waitFlag() cli.Flag {
 }
 
 func joinFlags() []cli.Flag {
-	return []cli.Flag{
+	return append([]cli.Flag{
 		&cli.StringFlag{Name: "harness", Usage: "the `PROGRAM` that runs the agent, such as claude-code"},
 		&cli.StringFlag{Name: "device-label-template", Value: defaultTemplate, Usage: "the device's `LABEL`; {host} is this machine's name"},
-	}
+	}, applicationFlags()...)
 }
 
 // joinRequest returns the request that joinFlags describe.
 func joinRequest(r *shell.Run, wait time.Duration) (ipc.Join, error) {
+	a := applicationFrom(r)
 	request := ipc.Join{
 		Label:   cmp.Or(labelFrom(r.String("device-label-template")), labelFrom(defaultTemplate)),
-		Harness: protocol.CleanLabel(r.String("harness")), WaitSeconds: wait.Seconds(),
+		Harness: protocol.CleanLabel(r.String("harness")), WaitSeconds: wait.Seconds(), Profile: a.Profile, Onboarding: a.Onboarding,
 	}
-	return request, roster.CheckNames(request.Label, request.Harness)
+	return request, cmp.Or(roster.CheckNames(request.Label, request.Harness), a.Check())
 }
 
 // apply makes the machine an applicant if it has no device.

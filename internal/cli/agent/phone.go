@@ -31,6 +31,7 @@ func phoneCommands() *cli.Command {
 		shell.Command("watch", "show requests and chat as they come, and answer them", []string{"[CONVERSATION]"}, nil, watch),
 	)
 	group.Subcommands = append(group.Subcommands, phoneKeyCommands()...)
+	group.Subcommands = append(group.Subcommands, onboardingCommands()...)
 	group.Subcommands = append(group.Subcommands, phoneTeamCommands()...)
 	group.Flags = []cli.Flag{common.PhoneDir(), keystoreFlag(), common.Yes()}
 	return group
@@ -46,18 +47,6 @@ func signInLink(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 		qrterminal.GenerateHalfBlock(link, qrterminal.L, &code)
 	}
 	return r.Print(map[string]string{"link": link}, "%sOn the machine to sign in, within an hour:\n  airdress auth login '%s'", &code, link)
-}
-
-func requests(ctx context.Context, r *shell.Run, p *phone.Phone) error {
-	open, err := p.OpenRequests(ctx)
-	if err != nil {
-		return err
-	}
-	var rows [][]string
-	for _, q := range open {
-		rows = append(rows, []string{q.Code.String(), string(q.Kind), q.Label, q.Harness, q.Asks})
-	}
-	return r.Table(map[string]any{"requests": open}, "No request is waiting.", []string{"CODE", "KIND", "DEVICE", "HARNESS", "ASKS"}, rows)
 }
 
 func parseCode(words []string) (code protocol.Code, err error) {

@@ -19,7 +19,6 @@ import (
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/paging"
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/internal/roster"
 )
 
 const watchHelp = `/approve CODE, /decline CODE   answer a request
@@ -147,6 +146,8 @@ func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, e
 		case <-changed:
 			changed = p.Changed()
 			w.reportOnce(w.showRequests(holding, p))
+		case <-w.nextExpiry(p):
+			w.reportOnce(w.showRequests(holding, p))
 		case <-p.Heard:
 			w.report(w.showMessages(p))
 		case line := <-w.lines:
@@ -160,6 +161,15 @@ func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, e
 			return true, p.Err()
 		}
 	}
+}
+
+// nextExpiry signals just after the first of the printed requests has run out, of which the operator says nothing.
+func (w *watcher) nextExpiry(p *phone.Phone) <-chan time.Time {
+	if len(w.waiting) == 0 {
+		return nil
+	}
+	first := slices.MinFunc(w.waiting, func(a, b phone.Request) int { return a.ExpiresAt.Compare(b.ExpiresAt) })
+	return time.After(max(0, first.ExpiresAt.Sub(p.OperatorNow().UTC())) + time.Second)
 }
 
 func (w *watcher) report(err error) {
@@ -201,8 +211,7 @@ func (w *watcher) showRequests(holding context.Context, p *phone.Phone) error {
 	for _, q := range open {
 		if w.isNew(q.Code.String()) {
 			w.waiting = append(w.waiting, q)
-			w.report(r.Event("request", map[string]any{"code": q.Code, "kind": q.Kind, "label": q.Label, "harness": q.Harness, "asks": q.Asks},
-				"%q asks %s. If that machine shows the same code: /approve %s", q.Label, q.Asks, q.Code))
+			w.report(r.Event("request", requestFields(q), "%s", announcement(q)))
 		}
 	}
 	if err != nil {
@@ -222,7 +231,7 @@ func (w *watcher) showClosed(ctx context.Context, p *phone.Phone, open []phone.R
 		if err != nil || filed.State == protocol.Open {
 			return fault.Is(err, fault.NotFound)
 		}
-		w.report(w.run.Event("closed", map[string]any{"code": q.Code, "state": filed.State}, "%q needs no answer here: %v.", q.Label, roster.Closed(q.Code, filed.State)))
+		w.report(w.run.Event("closed", map[string]any{"code": q.Code, "state": filed.State}, "%q needs no answer here: %v.", q.Label, p.Closed(filed)))
 		return true
 	})
 }

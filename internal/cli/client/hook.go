@@ -36,7 +36,7 @@ func hookStatus(status int) int {
 }
 
 func hookCommand() *cli.Command {
-	return shell.Command("hook", "what an editor's hooks run: context, stop, idle or edit", []string{"[EVENT]"}, append(sessionFlags(), harnessFlag()), func(r *shell.Run) error {
+	return shell.Command("hook", "what an editor's hooks run: context, stop, idle, edit, permission or answered", []string{"[EVENT]"}, append(sessionFlags(), harnessFlag(), promptWaitFlag()), func(r *shell.Run) error {
 		text, err := runHook(r)
 		switch {
 		case fault.Is(err, fault.Unreachable, fault.NotSignedIn, fault.NotApproved, fault.NotEnabled, fault.Expired, fault.Revoked, fault.Suspended), r.Err() != nil:
@@ -81,7 +81,7 @@ func runHook(r *shell.Run) (string, error) {
 		config.Dir = dir
 	}
 	h := &hookRun{Run: r, call: call, config: config}
-	if !h.awaitSeat() && call.Event != hook.Edit {
+	if !h.awaitSeat() && call.TakesMail() {
 		return "", nil
 	}
 	client := tools.NewClient(h.config)
@@ -94,6 +94,10 @@ func runHook(r *shell.Run) (string, error) {
 		return h.guard(client)
 	case hook.Idle:
 		return h.idle(client)
+	case hook.Permission:
+		return h.permission(client)
+	case hook.Answered:
+		return "", h.answered(client)
 	}
 	found, err := tools.Run(r.Ctx(), client, ipc.SessionNotices, map[string]any{"waking": call.Event == hook.Stop, "again": call.Starting()})
 	return call.Output(tools.Digest(found, hook.MaxText)), err

@@ -13,14 +13,15 @@ import (
 )
 
 func setupCommand() *cli.Command {
-	names := strings.Join(append(editors.Names(), editors.Git), "|")
+	names := strings.Join(append(editors.Names(), editors.Git, editors.Prompts), "|")
 	command := shell.Command("setup", "add the MCP server and the hooks to your editors", []string{"[" + names + "...]"}, []cli.Flag{
 		&cli.BoolFlag{Name: "dry-run", DisableDefaultText: true, Usage: "show what would change, and change nothing"},
 		&cli.BoolFlag{Name: "remove", DisableDefaultText: true, Usage: "take out what setup adds"},
 		common.Yes(), common.StateDir(),
 	}, setup)
 	command.Description = "Without a name, it sets up every editor that it finds. `git` adds a pre-commit hook\n" +
-		"to the current repository, which refuses files that another session has claimed."
+		"to the current repository, which refuses files that another session has claimed.\n" +
+		"`prompts` sends Claude Code's permission prompts to your phones too."
 	return command
 }
 
