@@ -65,10 +65,7 @@ func (n Newcomer) Join(ctx context.Context, signInLink string, wait time.Duratio
 		if phone, err = connect(ctx, d.Member); err != nil {
 			return err
 		}
-		code, err := d.AskForApproval(ctx, n.Label, "", wait+time.Minute)
-		if err == nil {
-			err = d.Restock(ctx)
-		}
+		code, err := phone.AskToJoin(ctx, wait)
 		if err == nil {
 			err = pending(code)
 		}
@@ -99,17 +96,7 @@ func (n Newcomer) signOut(ctx context.Context, p profile.Profile) {
 	}
 }
 
-// OpenAsRoot connects with the recovery code, and changes nothing.
-func OpenAsRoot(ctx context.Context, endpoint link.Endpoint, root roster.Root) (*link.SignIn, error) {
-	session, err := link.OpenAsRoot(ctx, endpoint, root)
-	if fault.Is(err, fault.NotSignedIn) {
-		return nil, fault.New(fault.NotFound, "the operator at %s serves no airdress that has this recovery code", endpoint.URL).
-			WithHint("check the code for a slip, and the operator's address")
-	}
-	return session, err
-}
-
-// Recover admits the phone on the root's signature, revokes every other phone, and takes the bus's keys from their escrow.
+// Recover makes the only phone of the root's airdress, and returns the labels of those that it revoked.
 func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root roster.Root) (_ *Terminal, revoked []string, err error) {
 	session, err := OpenAsRoot(ctx, endpoint, root)
 	if err != nil {
@@ -124,14 +111,8 @@ func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root rost
 	}
 	var phone *Phone
 	d, err := n.enrol(ctx, p, func(d *device.Device) (err error) {
-		if err := admitAsRoot(ctx, session, root, d.Card(), d.Now()); err != nil {
-			return err
-		}
-		if phone, err = connect(ctx, d.Member); err != nil {
-			return err
-		}
-		// Without the bus's keys it would be no use, and the next recovery revokes it.
-		return d.RecoverBus(ctx, root)
+		phone, err = Recover(ctx, session, root, d.Member)
+		return err
 	})
 	if err != nil {
 		return nil, nil, err
@@ -140,24 +121,4 @@ func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root rost
 		d.Log().Warn("the phone is recovered, but is not in the conversations yet", "error", err)
 	}
 	return &Terminal{Phone: phone, device: d}, revoked, nil
-}
-
-func admitAsRoot(ctx context.Context, session *link.SignIn, root roster.Root, card roster.Card, now protocol.Time) error {
-	cutoffs, err := link.Call(ctx, session.Conn, protocol.OpHaltPhones, protocol.None{})
-	if err != nil {
-		return err
-	}
-	for {
-		head := session.Roster().Head()
-		entry := root.Sign(head, roster.Entry{Action: roster.Recover, At: now, Card: &card, Cutoffs: cutoffs})
-		verdicts, err := link.Call(ctx, session.Conn, protocol.OpAppend, []protocol.Item{entry})
-		switch {
-		case err != nil, session.Roster().Device(card.ID()) != nil:
-			return err
-		case len(verdicts) != 1 || verdicts[0].Fault == nil:
-			return fault.New(fault.OperatorDishonest, "the operator acknowledged an entry that is not in the roster")
-		case session.Roster().Head() == head:
-			return link.Relayed(verdicts[0].Fault)
-		}
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/chat/transcript"
@@ -22,23 +23,34 @@ type Phone struct {
 	Chat *chat.Chat
 	// Heard gets a signal when chat messages have come.
 	Heard chan struct{}
+	// Posted gets a signal when items have come on the bus.
+	Posted chan struct{}
 }
 
-// connect starts a member as a phone, whatever its standing.
-func connect(ctx context.Context, m *member.Member) (*Phone, error) {
-	p := &Phone{Member: m, Heard: make(chan struct{}, 1)}
-	p.Chat = chat.Attach(m, func([]transcript.Message) {
-		select {
-		case p.Heard <- struct{}{}:
-		default:
-		}
-	})
-	var err error
-	if p.Bus, err = replica.Attach(m, nil); err != nil {
+func signal(to chan struct{}) {
+	select {
+	case to <- struct{}{}:
+	default:
+	}
+}
+
+// Launch starts a member as a phone, whatever its standing, and does not wait for the operator.
+func Launch(m *member.Member) (_ *Phone, err error) {
+	p := &Phone{Member: m, Heard: make(chan struct{}, 1), Posted: make(chan struct{}, 1)}
+	p.Chat = chat.Attach(m, func([]transcript.Message) { signal(p.Heard) })
+	if p.Bus, err = replica.Attach(m, func([]bus.Item) { signal(p.Posted) }); err != nil {
 		return nil, err
 	}
 	m.Start()
-	_, err = m.Sync(ctx)
+	return p, nil
+}
+
+// connect is Launch that waits until the phone has caught up.
+func connect(ctx context.Context, m *member.Member) (*Phone, error) {
+	p, err := Launch(m)
+	if err == nil {
+		_, err = m.Sync(ctx)
+	}
 	return p, err
 }
 

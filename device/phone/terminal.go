@@ -4,13 +4,10 @@ package phone
 
 import (
 	"context"
-	"errors"
 
 	"github.com/airdress/airdress/device"
-	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/profile"
-	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/secret"
 )
@@ -46,18 +43,6 @@ func Open(ctx context.Context, lock *device.Lock, how device.Opening) (*Terminal
 	return &Terminal{Phone: p, device: d}, nil
 }
 
-// Founding is what a new airdress takes.
-type Founding struct {
-	Invitation protocol.Invitation
-	// Name is the airdress's, and Label its first phone's.
-	Name, Label string
-}
-
-// Check refuses names that the roster would.
-func (f Founding) Check() error {
-	return errors.Join(protocol.CheckLabel("the airdress's name", f.Name), protocol.CheckLabel("the phone's label", f.Label))
-}
-
 // Found creates an airdress with its first phone in a folder. The root is returned to be shown, and kept nowhere.
 func Found(ctx context.Context, folder device.Folder, folderSecret secret.Key, as Founding) (profile.Profile, roster.Root, error) {
 	root := roster.NewRoot()
@@ -67,11 +52,7 @@ func Found(ctx context.Context, folder device.Folder, folderSecret secret.Key, a
 		return p, root, err
 	}
 	d, err := Newcomer{Folder: folder, Secret: folderSecret, Label: as.Label}.enrol(ctx, p, func(d *device.Device) error {
-		create := protocol.Create{Secret: as.Invitation.Secret, Genesis: root.Genesis(as.Name, d.Card(), d.Now())}
-		if err := link.Once(ctx, p.Endpoint, protocol.OpCreate, create); !fault.Is(err, fault.Unreachable) {
-			return err
-		}
-		return link.Once(ctx, p.Endpoint, protocol.OpCreate, create) // only the answer may have been lost
+		return as.Create(ctx, p.Endpoint, root, d.Member)
 	})
 	if err != nil {
 		return p, root, err

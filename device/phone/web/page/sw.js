@@ -1,0 +1,28 @@
+// Keeps one whole release of the app, so that it opens at once and offline.
+
+const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
+// Other apps may share the origin, and so its caches.
+const prefix = `airdress ${worker.registration.scope} `;
+const cacheName = prefix + RELEASE.id;
+
+worker.addEventListener("install", (event) => {
+  const requests = ["./", ...RELEASE.files].map((name) => new Request(name, { cache: "no-cache" }));
+  event.waitUntil(caches.open(cacheName).then((cache) => cache.addAll(requests)).then(() => worker.skipWaiting()));
+});
+
+worker.addEventListener("activate", (event) => {
+  event.waitUntil((async () => {
+    for (const name of await caches.keys()) {
+      if (name.startsWith(prefix) && name !== cacheName) await caches.delete(name);
+    }
+    await worker.clients.claim();
+  })());
+});
+
+worker.addEventListener("fetch", (event) => {
+  const name = event.request.url.split(/[?#]/)[0].slice(worker.registration.scope.length);
+  const file = ["", "index.html", "setup", "signin"].includes(name) ? "./" : RELEASE.files.find((own) => own === name);
+  if (file && event.request.method === "GET" && event.request.url.startsWith(worker.registration.scope)) {
+    event.respondWith(caches.match(file, { cacheName }).then((kept) => kept ?? fetch(event.request)));
+  }
+});

@@ -1,0 +1,8 @@
+/** The Go runtime, from wasm_exec.js. */
+declare class Go {
+  importObject: WebAssembly.Imports;
+  run(instance: WebAssembly.Instance): Promise<void>;
+}
+
+/** What site.go puts at the top of sw.js. */
+declare const RELEASE: { id: string; files: string[] };
