@@ -73,7 +73,9 @@ func (o *Operator) accept(w http.ResponseWriter, r *http.Request) {
 	}
 	known := sync.OnceFunc(o.strangers.leave)
 	defer known()
-	socket, err := websocket.Accept(w, r, nil)
+	// The web phone is served from any origin that its owner picks. Checking it would
+	// protect nothing: a caller is known by what it signs or shows, never by a cookie.
+	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err != nil {
 		return // Accept has answered
 	}

@@ -28,7 +28,8 @@ const toaster = document.body.appendChild(h("div", { class: "toaster", role: "st
  * @param {...Child} content
  */
 export function toast(...content) {
-  const note = h("div", { class: "toast", popover: "manual", onclick: () => note.remove() }, ...content);
+  const note = h("div", { class: "toast", popover: "manual" }, ...content);
+  note.addEventListener("click", () => note.remove());
   fill(toaster, note);
   note.showPopover();
   setTimeout(() => note.remove(), 3000 + 60 * note.textContent.length);
@@ -66,8 +67,7 @@ async function perform(control, action, failed) {
  */
 export function button(attributes, action, ...content) {
   const given = typeof attributes === "string" ? { class: `button ${attributes}` } : attributes;
-  const node = h("button", { type: "button", ...given, onclick: () => perform(node, action, report) }, ...content);
-  return node;
+  return h("button", { type: "button", ...given, onclick: (event) => perform(event.currentTarget, action, report) }, ...content);
 }
 
 /** @type {(name: Icon, label: string, action: () => unknown) => HTMLButtonElement} */
@@ -121,6 +121,7 @@ export function form(verb, action, ...content) {
  * @param {...Child} content
  */
 export function sheet(title, ...content) {
+  /** @type {HTMLDialogElement} */
   const node = h("dialog", { "aria-label": title, onclose: () => node.remove(), onclick: (event) => event.target === node && node.close() },
     h("div", "stack", h("header", {}, h("h2", {}, title), iconButton("close", "Close", () => node.close())), ...content));
   document.body.append(node);

@@ -12,7 +12,7 @@ const standings = {
 };
 
 /** @param {Device} device */
-const standingOf = ({ standing }) => pill(...(standings[standing] ?? [standing]));
+const standingOf = ({ standing }) => pill(standings[standing]?.[0] ?? standing, standings[standing]?.[1]);
 
 /** @param {Device} device */
 function described(device) {

@@ -1,0 +1,2 @@
+// Package browser tests the web phone in headless Chromium, as its owner uses it: by the words on its screens.
+package browser
