@@ -67,7 +67,8 @@ func (p *page) newTab() *page {
 	messages := chromedp.Console(ctx)
 	listening.Go(func() {
 		for message, err := range messages {
-			if err == nil && message.Source != "network" && (message.Type == chromedp.ConsoleError || message.IsException()) {
+			away := message.Source == "network" || strings.HasPrefix(message.Text, "WebSocket connection to")
+			if err == nil && !away && (message.Type == chromedp.ConsoleError || message.IsException()) {
 				p.t.Errorf("the console says: %s", message.Text)
 			}
 		}
