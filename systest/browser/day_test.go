@@ -62,7 +62,9 @@ func TestTheOwnerApprovesChatsAndRevokes(t *testing.T) {
 	p.tap("Send")
 	p.see("Is the migration safe to run twice?")
 	id := Must(n.Phone.FindConversation("Release 2.4"))(t).ID
-	Eventually(t, "the question", func() bool { return strings.Contains(tool("chat_read", Args{"conversation_id": id}), "safe to run twice") })
+	Eventually(t, "the question", func() bool {
+		return strings.Contains(tool("chat_read", Args{"conversation_id": id}), "safe to run twice")
+	})
 	Check(t, n.Phone.Chat.Sync(n.Ctx()))
 	asked := Must(n.Phone.Chat.Last(id, 1))(t)
 	tool("chat_send", Args{"conversation_id": id, "reply_to": asked.Messages[0].ID,

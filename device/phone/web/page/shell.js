@@ -36,7 +36,7 @@ function banner({ online, problem, catching_up }) {
   if (online) return h("div", { hidden: true });
   if (catching_up) return h("div", "banner", `Catching up: ${catching_up.toLocaleString()} records so far…`);
   if (!problem) return h("div", "banner early", "Connecting…");
-  if (problem.code === "unreachable") return h("div", "banner", "Offline: the operator cannot be reached. Trying again…");
+  if (problem.code === "unreachable") return h("div", "banner", "Offline. Trying to reach the operator…");
   return h("div", "banner bad", explain(problem));
 }
 

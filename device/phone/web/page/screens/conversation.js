@@ -67,7 +67,7 @@ export function members(conversation_id) {
   const [subtitle, inside, outside] = [h("span"), h("div"), h("div")];
   /** @type {(device: Device, verb?: "assign" | "unassign") => HTMLElement} */
   const draw = ({ device_id, label, role, harness }, verb) => row({
-    lead: avatar(label, role === "phone" ? "phone" : "machine"), title: label, text: device_id === state.device_id ? "This phone" : harness || role,
+    lead: avatar(label, role === "phone" ? "phone" : "machine"), title: label, text: device_id === state.device_id ? "This phone" : harness || (role === "phone" ? "Terminal phone" : "Agent"),
     end: verb && button({ class: `button small${verb === "assign" ? " primary" : ""}`, "aria-label": `${verb === "assign" ? "Add" : "Remove"} ${label}` },
       () => call(verb, { conversation_id, device_id }), verb === "assign" ? "Add" : "Remove"),
   });

@@ -66,7 +66,7 @@ function draw({ request, outcome, online }) {
   return h("article", { class: `card request${outcome ? " ended" : ""}`, "aria-label": `${kind.name}: ${request.label}` },
     row({ lead: avatar(request.label, kind.icon), title: request.label, text: [kind.name, request.harness].filter(Boolean).join(" · "), end: !outcome && countdown(request.expires_at) }),
     h("p", {}, `Asks ${request.asks}.`), kind.details?.(request),
-    kind.compare ? h("div", {}, spelled(request.code), h("p", "muted small", "Approve only if that device shows the same code.")) : h("p", {}, pill(request.code)),
+    kind.compare ? h("div", {}, spelled(request.code), h("p", "muted small", "Approve only if it shows this code too.")) : h("p", {}, pill(request.code)),
     outcome
       ? h("p", { class: `outcome${granted ? " good" : ""}`, role: "status" }, icon(granted ? "check" : "close"), outcome)
       : h("div", "choices", button({ class: "button", disabled: !online }, () => answer("decline", request.code), "Decline"),
@@ -80,7 +80,9 @@ export const requests = {
   path: "requests", title: "Requests", icon: "shield",
   badge: () => open().length,
   main() {
-    // An ended request keeps its place until the owner leaves, so that no other slides under a finger.
+    // An ended request keeps its place, so that no other slides under a finger. The
+    // ended ones make room for a new one only if nothing has been answered for a while.
+    let lastOpen = 0;
     /** @type {Map<string, OpenRequest>} */
     const seen = new Map();
     const list = h("div", "cards");
@@ -93,9 +95,11 @@ export const requests = {
       list.hidden = !unknown.hidden;
     };
     return {
-      node: pane({ title: "Requests" }, h("div", "scroll board", list, unknown)),
+      node: pane({ title: "Requests" }, h("div", "scroll board answers", list, unknown)),
       async refresh() {
         const waiting = new Map(open().map((request) => [request.code, request]));
+        if ([...seen.keys()].some((code) => !outcomes.has(code))) lastOpen = Date.now();
+        else if (waiting.size && Date.now() - lastOpen > 3000) seen.clear();
         for (const [code, request] of waiting) seen.set(code, request);
         redraw();
         const gone = [...seen.keys()].filter((code) => state.online && !waiting.has(code) && !outcomes.has(code) && !answering.has(code));
