@@ -12,8 +12,7 @@ import (
 // A restored roster may lack revocations. So a restored airdress is on hold: it takes nothing but lost
 // roster entries, until each of its phones has confirmed that none is missing, or the root has replaced them.
 
-var errOnHold = fault.New(fault.PendingAdd, "the operator was restored from a backup, and waits for the owner's phones").
-	WithHint("run any command on each phone, such as `airdress-agent phone devices`")
+var errOnHold = protocol.ErrOnHold
 
 // checkHold refuses an item in an airdress that is on hold, unless it is the root's.
 func (s *space) checkHold(h *protocol.Header) error {

@@ -12,7 +12,7 @@ import (
 
 // familiar is the refusals that a client could have worded itself.
 var familiar = func() []error {
-	all := []error{bus.ErrStale, bus.ErrSealed, roster.NotApproved.Err(), roster.Expired.Err(), roster.Suspended.Err(), roster.Revoked.Err()}
+	all := []error{bus.ErrStale, bus.ErrSealed, protocol.ErrOnHold, roster.NotApproved.Err(), roster.Expired.Err(), roster.Suspended.Err(), roster.Revoked.Err()}
 	for _, feature := range protocol.AllFeatures() {
 		all = append(all, protocol.Switches{feature}.Require(feature))
 	}
@@ -29,7 +29,7 @@ func Relayed(refusal *fault.Error) *fault.Error {
 	code, said := refusal.Code, refusal.Message
 	if code == fault.OperatorDishonest {
 		return fault.New(code, "the operator says that it has lost records which this device holds").
-			WithHint("its data folder may be an old copy; serve the newest one")
+			WithHint("its data folder may be an old copy; serve the newest one, or use `airdress operator restore`")
 	}
 	if !code.Known() {
 		code = fault.Refused

@@ -151,7 +151,7 @@ func (m *Member) connect(self *identity) error {
 		err = m.Roster().Includes(m.self.Pin)
 	}
 	if err != nil {
-		return err
+		return m.withWayOut(err)
 	}
 	l := &line{Conn: conn, topics: follow.Topics, outbox: outbox{ready: make(chan struct{}, 1)}}
 	if own := m.Roster().Device(m.id); own != nil && follow.Topics && m.Standing().Good() {

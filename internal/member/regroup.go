@@ -47,9 +47,6 @@ func (m *Member) awaitsPhone() bool {
 	return len(g.Members) == 0 && g.Epoch != protocol.Epoch{}
 }
 
-var errAwaitsPhone = fault.New(fault.PendingAdd, "the operator was restored from a backup, and the bus waits for the owner's phones").
-	WithHint("run any command on each phone, such as `airdress-agent phone devices`")
-
 // checkRestarted says at once that the bus waits for a phone, which no waiting here will change.
 func (m *Member) checkRestarted(ctx context.Context) error {
 	if m.Incarnation() == 0 || !m.arrears().bus {
@@ -59,7 +56,7 @@ func (m *Member) checkRestarted(ctx context.Context) error {
 	if _, err := m.Sync(ctx); err != nil || !m.arrears().bus {
 		return err
 	}
-	return errAwaitsPhone
+	return protocol.ErrOnHold
 }
 
 // regroup does what a restore has left to do.
@@ -110,10 +107,10 @@ func (m *Member) restartBus(ctx context.Context) error {
 				labels = append(labels, m.Roster().Label(phone))
 			}
 			return fault.New(fault.PendingAdd, "the operator was restored from a backup, and waits for a command on the phone %q", strings.Join(labels, ", ")).
-				WithHint("if that phone is lost, run `airdress-agent phone recover`")
+				WithHint("if that phone is lost, run `airdress-agent phone recover`, or restore again with --phone %s", m.id)
 		}
 		if err := sleep(ctx, min(time.Duration(awaited.Milliseconds)*time.Millisecond, protocol.RestoreGrace), nil); err != nil {
-			return errAwaitsPhone
+			return protocol.ErrOnHold
 		}
 	}
 	m.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -114,6 +115,15 @@ func (m *Member) putBack(conn *link.Conn, theirs protocol.Head) error {
 		}
 	}
 	return nil
+}
+
+// withWayOut tells a phone's owner what to do if a phone that the backup still trusts has changed the restored roster.
+func (m *Member) withWayOut(err error) error {
+	shutOut := fault.Is(err, fault.NotSignedIn) || m.Incarnation() > 0 && fault.Is(err, fault.OperatorDishonest)
+	if m.card.Role != roster.Phone || !m.Standing().Good() || !shutOut {
+		return err
+	}
+	return fault.From(err).WithHint("%s; or, if a revoked phone was first to reach it after a restore, restore again with --phone %s", fault.From(err).Hint, m.id)
 }
 
 // takeMark is take for a mark. A topic's must follow the device's own head. A group's

@@ -3,6 +3,8 @@ package protocol
 import (
 	"slices"
 	"time"
+
+	"github.com/airdress/airdress/internal/fault"
 )
 
 // An operator that is restored from a backup begins a new incarnation, which is the time of the
@@ -82,6 +84,10 @@ func (c *Chain) Between(after, until uint64) uint64 {
 // RestoreGrace is how long a restored airdress waits after a phone's first word, so
 // that every running device, which dials at least every five seconds, can put back its roster.
 const RestoreGrace = 6 * time.Second
+
+// ErrOnHold is the refusal of a restored airdress that a phone has yet to start again.
+var ErrOnHold = fault.New(fault.PendingAdd, "the operator was restored from a backup, and waits for the owner's phones").
+	WithHint("run any command on each phone, such as `airdress-agent phone devices`")
 
 // The calls that follow a restore.
 const (

@@ -1,0 +1,2 @@
+// Package restores tests backups, and what devices do after an operator is restored or says that it was.
+package restores
