@@ -60,6 +60,7 @@ func (t *Topics) Add(name string, policy protocol.Policy, lastSeq uint64) {
 
 // SetPolicy reads a topic's rules, and asks a phone to change those that it sets.
 type SetPolicy struct {
+	Dry
 	Topic                  string `json:"topic"`
 	RequireDeviceSignature *bool  `json:"require_device_signature,omitempty"`
 	RetentionHours         *int   `json:"retention_hours,omitempty"`
@@ -221,7 +222,12 @@ type Claim struct {
 }
 
 // Wait returns how long the call may wait.
-func (c Claim) Wait() time.Duration { return Duration(c.WaitSeconds) }
+func (c Claim) Wait() time.Duration {
+	if c.DryRun {
+		return 0
+	}
+	return Duration(c.WaitSeconds)
+}
 
 // Grant says who holds a claim after a call.
 type Grant struct {

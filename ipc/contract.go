@@ -188,6 +188,7 @@ type Paging struct {
 
 // Once makes a write safe to repeat, by either field.
 type Once struct {
+	Dry
 	IdempotencyKey string `json:"idempotency_key,omitempty"`
 	// WriteID is the id that the item will have, for a client that retries by itself.
 	WriteID protocol.ID `json:"write_id,omitzero"`

@@ -99,7 +99,7 @@ func (s *space) append(h *protocol.Header, item protocol.Item) (uint64, error) {
 	case earlier == nil:
 		return 0, refused
 	case earlier.Digest != h.Digest:
-		return 0, fault.New(fault.IdempotencyConflict, "that idempotency key was used before, for other content")
+		return 0, errOtherContent
 	default:
 		return earlier.Seq, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -106,6 +107,7 @@ func (a *Assistant) ReadOpen(ctx context.Context, want protocol.ReadOpen) (proto
 }
 
 // Attest appends the assistant's message to an open topic on the operator's word, and returns the item's id.
+// A dry run only checks it.
 func (a *Assistant) Attest(ctx context.Context, log protocol.LogID, idempotencyKey string, p bus.Payload) (protocol.ID, error) {
 	p.From, p.Label = a.Name, "hosted assistant "+a.Name
 	if err := p.Check(); err != nil {
@@ -124,6 +126,10 @@ func (a *Assistant) Attest(ctx context.Context, log protocol.LogID, idempotencyK
 		attested := protocol.Unsigned{Body: protocol.Encode(p), Header: protocol.Header{
 			Airdress: c.Root, Log: log, ID: id, Kind: protocol.KindOpen, Epoch: group.Group.Epoch, Roster: c.roster.Head(), Digest: protocol.ID(digest[:len(id)]),
 		}}
+		if dryrun.On(ctx) {
+			_, err := c.wouldAppend(&attested.Header, attested.Item())
+			return protocol.ID{}, err
+		}
 		seq, err := c.append(&attested.Header, attested.Item())
 		return bus.ItemID(log, seq, id), err
 	})

@@ -34,6 +34,7 @@ var admittedOps = join(
 	guarded(protocol.OpOpenTopics, anySignIn, call.openTopics),
 	guarded(protocol.OpReadOpen, anySignIn, call.readOpen),
 	prepared(protocol.OpAppend, (*connection).append),
+	guarded(protocol.OpRehearse, goodDevice, call.rehearse),
 	guarded(protocol.OpStock, deviceOrNewPhone, call.stock),
 	guarded(protocol.OpOfferSignIn, goodPhone, call.offerSignIn),
 	guarded(protocol.OpAnswer, goodPhone, call.answer),

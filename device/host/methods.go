@@ -77,6 +77,13 @@ func method[P, R any](name ipc.Method[P, R], run func(*session, context.Context,
 		}
 		ctx, cancel := context.WithTimeout(ctx, limit)
 		defer cancel()
+		if write, ok := any(params).(interface{ IsDry() bool }); ok && write.IsDry() {
+			rehearsed, err := ipc.Rehearse(ctx, func(ctx context.Context) (R, error) { return run(s, ctx, params) })
+			if err == nil {
+				rehearsed.Mail = s.mail()
+			}
+			return rehearsed, err
+		}
 		result, err := run(s, ctx, params)
 		if carrier, ok := any(&result).(interface{ SetMail(ipc.Mail) }); ok && err == nil {
 			carrier.SetMail(s.mail())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 )
@@ -61,10 +62,12 @@ func (s *session) subscribe(ctx context.Context) ([]string, error) {
 	return s.topics, nil
 }
 
-// join subscribes the session, and only then tells the bus that it is present.
+// join subscribes the session, and only then tells the bus that it is present. A dry run does neither.
 func (s *session) join(ctx context.Context) error {
 	if s.listed.Load() {
 		return nil
+	} else if dryrun.On(ctx) {
+		return s.host.bus.Sync(ctx)
 	}
 	if _, err := s.subscribe(ctx); err != nil {
 		return err

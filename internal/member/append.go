@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/protocol"
@@ -60,6 +61,10 @@ func (m *Member) append(ctx context.Context, d *draft) (Receipt, error) {
 	if d.meaning != nil || d.header.Remembered() {
 		digest := m.digestKey.MAC(protocol.Statement("digest", d.header.ID[:]), d.header.Log[:], d.meaning)
 		d.header.Digest = protocol.ID(digest[:len(protocol.ID{})])
+	}
+
+	if dryrun.On(ctx) {
+		return Receipt{}, m.rehearse(ctx, d)
 	}
 
 	receipt, inDoubt := Receipt{ID: d.header.ID}, false

@@ -133,7 +133,7 @@ func (l *line) dial(ctx context.Context) (*ipc.Client, error) {
 
 // note remembers what a call's result says of the session.
 func (l *line) note(tool *Tool, result json.RawMessage, err error) {
-	if err != nil || !tool.Writes && tool.Name != string(ipc.BusWait) || tool.Family() != "bus" {
+	if err != nil || !tool.Writes && tool.Name != string(ipc.BusWait) || tool.Family() != "bus" || WasDry(result) {
 		return
 	}
 	l.mu.Lock()

@@ -36,6 +36,9 @@ func asGuest[P, R any](run func(guestCall, P) (R, error)) func(guestCall, json.R
 		if err != nil {
 			return nil, err
 		}
+		if write, ok := any(params).(interface{ IsDry() bool }); ok && write.IsDry() {
+			return ipc.Rehearse(g.ctx, func(ctx context.Context) (R, error) { return run(guestCall{g.Guest, ctx, g.topics}, params) })
+		}
 		return run(g, params)
 	}
 }

@@ -89,14 +89,20 @@ const (
 	paramAirdress = "airdress"
 	paramKey      = "idempotency_key"
 	paramPaths    = "paths"
+	// ParamDryRun is taken by every tool that can change something.
+	ParamDryRun = "dry_run"
 )
 
 // OwnParams returns the tool's parameters, without the airdress.
 func (t *Tool) OwnParams() []Param {
-	if !t.Writes {
-		return t.Params
+	params := slices.Clip(t.Params)
+	if t.Writes {
+		params = append(params, Param{Name: paramKey, Type: String, Help: "A repeat with the same key lands once."})
 	}
-	return append(slices.Clip(t.Params), Param{Name: paramKey, Type: String, Help: "A repeat with the same key lands once."})
+	if t.Writes || t.Asks && t.Name != DeviceJoin {
+		params = append(params, Param{Name: ParamDryRun, Type: Boolean, Help: "Check only; write nothing."})
+	}
+	return params
 }
 
 // AllParams returns every parameter that the tool takes.

@@ -21,9 +21,9 @@ import (
 func phoneChatCommands() *cli.Command {
 	const conversation = "CONVERSATION"
 	return shell.Group("chat", "talk with agents; a CONVERSATION is an id or a title",
-		shell.Command("new", "start a conversation", []string{"TITLE..."}, nil, onPhone(newConversation)),
+		shell.Command("new", "start a conversation", []string{"TITLE..."}, []cli.Flag{common.DryRun()}, onPhone(newConversation)),
 		shell.Command("list", "list the conversations", nil, nil, onPhone(listConversations)),
-		shell.Command("send", "send a message", []string{conversation, "TEXT..."}, nil, inConversation(sendMessage)),
+		shell.Command("send", "send a message", []string{conversation, "TEXT..."}, []cli.Flag{common.DryRun()}, inConversation(sendMessage)),
 		shell.Command("read", "show a conversation's messages", []string{conversation}, []cli.Flag{
 			&cli.UintFlag{Name: "last", DefaultText: "all", Usage: "only the newest `COUNT`"},
 		}, inConversation(readMessages)),

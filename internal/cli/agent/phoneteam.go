@@ -27,13 +27,13 @@ func phoneTeamCommands() []*cli.Command {
 			return page, err
 		},
 		Take: func(r *shell.Run, kind team.Kind, q team.Request) (outcome team.Outcome, err error) {
-			err = onPhone(func(ctx context.Context, _ *shell.Run, p *phone.Phone) (err error) {
+			err = withPhone(func(ctx context.Context, _ *shell.Run, p *phone.Phone) (err error) {
 				outcome, err = p.Take(ctx, kind, q)
 				return err
 			})(r)
 			return outcome, err
 		},
-		WriteFlags: func() []cli.Flag { return nil },
+		WriteFlags: func() []cli.Flag { return []cli.Flag{common.DryRun()} },
 	}
 	return desk.Groups(map[team.Kind][]*cli.Command{team.Live: {
 		desk.Create(team.Live, "start", "start a conversation between some sessions", func(r *shell.Run, draft *team.Draft) {

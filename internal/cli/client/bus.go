@@ -71,7 +71,7 @@ func flagOf(p tools.Param) cli.Flag {
 	case tools.Strings:
 		return &cli.GenericFlag{Name: p.Flag(), Usage: usage + " Repeat it, or put commas between.", Value: &list{}}
 	case tools.Boolean:
-		return shell.Switch(p.Flag(), true, usage)
+		return shell.Switch(p.Flag(), p.Name != tools.ParamDryRun, usage)
 	}
 	return &cli.StringFlag{Name: p.Flag(), Usage: usage}
 }

@@ -44,7 +44,11 @@ func printResult(r *shell.Run, tool *tools.Tool, result json.RawMessage) error {
 	if r.JSON {
 		return r.Print(result, "")
 	}
-	if err := printers[tool.Name](r, result); err != nil {
+	show := printers[tool.Name]
+	if tools.WasDry(result) {
+		show = printing(printRehearsed)
+	}
+	if err := show(r, result); err != nil {
 		return err
 	}
 	var rest struct {
@@ -159,6 +163,13 @@ func printGrant(r *shell.Run, g ipc.Grant) error {
 		return r.Print(g, "Not granted: %s.", whyNotGranted(g))
 	}
 	return r.Print(g, "%s holds %q until %s, with token %d.", cmp.Or(g.HeldBy, "This session"), g.Name, clock(g.ExpiresAt), g.Token)
+}
+
+func printRehearsed(r *shell.Run, rehearsed ipc.Rehearsed) error {
+	if rehearsed.OK {
+		return common.PrintPassed(r)
+	}
+	return r.Print(rehearsed, "It would not be granted: %s.", whyNotGranted(*rehearsed.Grant))
 }
 
 func printReleased(r *shell.Run, released ipc.Released) error {

@@ -22,11 +22,12 @@ func teamCommands() []*cli.Command {
 			return cards.Page, err
 		},
 		Take: func(r *shell.Run, kind team.Kind, q team.Request) (team.Outcome, error) {
-			taken, err := call(r, ipc.StepOn(kind), ipc.Step{Request: q, Once: ipc.Once{IdempotencyKey: r.String("idempotency-key")}})
+			once := ipc.Once{IdempotencyKey: r.String("idempotency-key"), Dry: ipc.Dry{DryRun: r.Bool(common.FlagDryRun)}}
+			taken, err := call(r, ipc.StepOn(kind), ipc.Step{Request: q, Once: once})
 			return taken.Outcome, err
 		},
 		WriteFlags: func() []cli.Flag {
-			return []cli.Flag{&cli.StringFlag{Name: "idempotency-key", Usage: "a repeat with the same `KEY` lands once"}}
+			return []cli.Flag{&cli.StringFlag{Name: "idempotency-key", Usage: "a repeat with the same `KEY` lands once"}, common.DryRun()}
 		},
 	}
 	commands := append(viewCommands(), desk.Groups(map[team.Kind][]*cli.Command{

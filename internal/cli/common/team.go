@@ -2,6 +2,7 @@ package common
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/airdress/airdress/bus/team"
 	"github.com/airdress/airdress/internal/cli/shell"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 )
 
@@ -118,6 +120,8 @@ func (d Desk) Write(kind team.Kind, name, usage string, args []string, fill func
 func (d Desk) take(r *shell.Run, kind team.Kind, q team.Request) error {
 	outcome, err := d.Take(r, kind, q)
 	switch {
+	case errors.Is(err, dryrun.ErrPassed), err == nil && r.Bool(FlagDryRun):
+		return PrintPassed(r)
 	case err != nil:
 		return err
 	case outcome.Existing:

@@ -1,0 +1,50 @@
+package member
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/airdress/airdress/internal/dryrun"
+	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
+)
+
+// rehearse is append in a dry run. It seals nothing, and returns dryrun.ErrPassed or why the write would be refused.
+// A commit or a roster entry cannot be built without using up keys, so it passes on the device's standing alone.
+func (m *Member) rehearse(ctx context.Context, d *draft) error {
+	h := d.header
+	if _, err := m.Sync(ctx); err != nil || h.Kind != protocol.KindSealed && h.Kind != protocol.KindChat {
+		return cmp.Or(err, m.Standing().Err(), dryrun.ErrPassed)
+	}
+	if err := cmp.Or(m.Standing().Err(), protocol.CheckSize("the item", d.size, h.Kind.MaxSize())); err != nil {
+		return err
+	}
+	if h.Does(protocol.SetPolicy) && h.Act.Policy.Open {
+		h.Kind = protocol.KindOpen
+	}
+	h.Device = m.id
+	repeats, err := Call(ctx, m, protocol.OpRehearse, protocol.Rehearsal{Header: protocol.Encode(h), Size: uint32(d.size)})
+	// Keys that are due to be replaced refuse nothing, since a real write would replace them first.
+	if !repeats && (err == nil || fault.Is(err, fault.EpochStale)) {
+		err = m.judgeAhead(&h)
+	}
+	return cmp.Or(err, dryrun.ErrPassed)
+}
+
+// judgeAhead is the device's own verdict on a write that it has not made.
+func (m *Member) judgeAhead(h *protocol.Header) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if h.Kind == protocol.KindChat {
+		if g := m.groups[h.Log]; g == nil || !g.Holds(m.id) {
+			return roster.NotMember(h.Log)
+		}
+		return nil
+	}
+	ledger, err := m.ledger(h.Log)
+	if err != nil {
+		return err
+	}
+	return ledger.Check(h, m.Roster().IsPhone(m.id), m.OperatorNow())
+}

@@ -1,0 +1,13 @@
+package protocol
+
+// OpRehearse is a device's call. It refuses a write as OpAppend would, and stores nothing.
+// It returns true if the write repeats one that was accepted.
+const OpRehearse Op[Rehearsal, bool] = "rehearse"
+
+// Rehearsal is a write without its body or a signature, so that not even a dishonest operator can store it.
+type Rehearsal struct {
+	// Header is encoded as in an item.
+	Header []byte `cbor:"1,keyasint"`
+	// Size is about that of the body.
+	Size uint32 `cbor:"2,keyasint"`
+}
