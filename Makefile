@@ -6,24 +6,28 @@ BENCH := .tools/bench
 
 # The last commit as a Go pseudo-version, by which a newer host replaces an older. It is empty outside git.
 VERSION ?= $(shell TZ=UTC git log -1 --abbrev=12 --date=format-local:%Y%m%d%H%M%S --format=v0.0.0-%cd-%h 2>/dev/null)
-# The tag leaves out a Markdown renderer that no command uses.
-BUILD_FLAGS = -trimpath -tags urfave_cli_no_docs -ldflags '$(STRIP) -X github.com/airdress/airdress/internal/cli/shell.release=$(VERSION)'
+# The first tag leaves out a Markdown renderer that no command uses. The second embeds what `app` builds.
+BUILD_FLAGS = -trimpath -tags urfave_cli_no_docs,phoneapp -ldflags '$(STRIP) -X github.com/airdress/airdress/internal/cli/shell.release=$(VERSION)'
 
 export CGO_ENABLED := 0
 
-.PHONY: build install dist test test-postgres fuzz lint up bench bench-json bench-wide bench-build
+.PHONY: app build install dist test test-postgres fuzz lint up bench bench-json bench-wide bench-build
 
-build:
+# The phone's code as WebAssembly. Its builder runs here, whatever the binaries are for.
+app:
+	GOOS= GOARCH= go run ./device/phone/web/pack device/phone/web/built
+
+build: app
 	go build $(BUILD_FLAGS) -o bin/ ./cmd/airdress ./cmd/airdress-agent
 
-install:
+install: app
 	go install $(BUILD_FLAGS) ./cmd/airdress ./cmd/airdress-agent
 
 # docs/install.md describes this.
 TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 dist: STRIP := -s -w
 dist: export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct)
-dist:
+dist: app
 	@test -n '$(VERSION)' -a -n "$$SOURCE_DATE_EPOCH" || { echo 'error: outside git, make dist needs VERSION and SOURCE_DATE_EPOCH' >&2; exit 2; }
 	rm -rf dist && mkdir dist
 	set -e; for target in $(TARGETS); do \

@@ -53,7 +53,10 @@ func (l *Ledger) Check(h *protocol.Header, byPhone bool, at protocol.Time) error
 	case protocol.Claim, protocol.Queue:
 		return l.checkClaim(h, at)
 	case protocol.Renew, protocol.Release, protocol.Handoff:
-		if !l.grants(act.Name, act.Expect, h, at) {
+		// The owner may break any claim.
+		held := l.Claims[act.Name]
+		breaks := byPhone && act.Verb == protocol.Release && held.Live(at) && held.Token == act.Expect
+		if !breaks && !l.grants(act.Name, act.Expect, h, at) {
 			return ErrStale
 		}
 		if act.TTL != 0 {

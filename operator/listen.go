@@ -141,7 +141,7 @@ func ownURL(host string, bound net.Addr, secure bool) string {
 	return "https://" + net.JoinHostPort(host, port)
 }
 
-// Handle adds a path to what the operator serves. Call it before Serve.
+// Handle adds a path to what the operator serves; "/" replaces its front page.
 func (o *Operator) Handle(path string, handler http.Handler) { o.further.Handle(path, handler) }
 
 // Serve answers on the listener until Close, and notes its URL for setup links. It returns at once.
@@ -181,6 +181,8 @@ const frontPage = `This is an airdress operator. It has no pages, and links are 
 
   a setup link goes to    airdress-agent phone init --name NAME 'LINK'
   a sign-in link goes to  airdress auth login 'LINK'
+
+Either can also be pasted into the phone's web app, which ` + "`airdress-agent phone web`" + ` serves.
 `
 
 // ServeHTTP accepts the WebSocket, answers probes, and tells a browser what a link is for.
@@ -195,6 +197,10 @@ func (o *Operator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case readyPath:
 		o.serveReady(w, r)
 	case "/", "/" + string(protocol.ForSetup), "/" + string(protocol.ForSignIn):
+		if pages, pattern := o.further.Handler(r); pattern != "" {
+			pages.ServeHTTP(w, r)
+			return
+		}
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 		_, _ = io.WriteString(w, frontPage)
 	default:

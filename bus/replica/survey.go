@@ -12,12 +12,6 @@ func (r *Replica) AllClaims(w Writer) ([]bus.Claim, error) {
 	return r.everywhere(w, func(string) func(*bus.Lease) bool { return func(*bus.Lease) bool { return true } })
 }
 
-// Span returns the positions between which the device holds a topic's records: after the first, up to the second.
-func (r *Replica) Span(topic string) (after, through uint64) {
-	log := r.logOf(topic)
-	return r.member.Pruned(log), r.member.Head(log)
-}
-
 // Between visits a topic's items after one position and up to another.
 func (r *Replica) Between(reader, topic string, after, through uint64, each bus.Visitor) error {
 	_, err := r.scan(reader, topic, after, through, each)

@@ -47,9 +47,10 @@ func (h *Host) watchClaims(items []bus.Item) {
 		name, own := ipc.ClaimName{Topic: item.Topic, Name: item.Name}, item.From.Device == h.device.ID()
 		h.mu.Lock()
 		if k := h.keepers[name]; k != nil && k.held.Token < item.Seq {
-			// A claim by anybody else means that the lease ran out. Whether it was taken again is seen below.
+			// A release by another device is the owner's, and a claim by anybody else means
+			// that the lease ran out. Whether it was taken again is seen below.
 			if item.Action != bus.Claimed {
-				h.drop(k, false)
+				h.drop(k, !own)
 			} else if !own || item.FromSession != k.writer.Name {
 				h.drop(k, true)
 			}

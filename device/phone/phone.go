@@ -4,12 +4,15 @@ package phone
 import (
 	"context"
 	"errors"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/chat/transcript"
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -60,7 +63,9 @@ func Start(ctx context.Context, m *member.Member) (*Phone, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := m.Standing().Err(); err != nil {
+	if err := m.Standing().Err(); fault.Is(err, fault.Revoked) {
+		return nil, fault.From(err).WithHint("use another phone, such as the web app, or replace them all with `airdress-agent phone recover`")
+	} else if err != nil {
 		return nil, err
 	}
 	// A group that cannot be mended must not keep the owner from revoking a device.
@@ -84,6 +89,20 @@ func (p *Phone) Link(ctx context.Context) (string, error) {
 	var err error
 	invitation.Operator, err = protocol.ParseOperatorURL(p.Endpoint().URL)
 	return invitation.Link(protocol.ForSignIn), err
+}
+
+// LinkInApp returns what a camera should open to bring a link to the web app at an address, if one is given.
+func LinkInApp(link, app string) (string, error) {
+	if app == "" {
+		return link, nil
+	}
+	address, err := protocol.ParseOperatorURL(app)
+	if err != nil {
+		return "", fault.New(fault.Invalid, "the app's address is not a plain https URL").WithHint("write it like https://phone.example.org")
+	} else if strings.HasPrefix(link, address+"/") {
+		return link, nil
+	}
+	return address + "/#pair=" + url.QueryEscape(link), nil
 }
 
 // Devices returns every device that was ever admitted, oldest first.

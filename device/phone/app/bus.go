@@ -45,8 +45,7 @@ func readTopic(p *phone.Phone, topic string, w window) (stretch[post], error) {
 	if p.BusKeys().Naming.IsZero() {
 		return stretch[post]{Entries: []post{}}, nil
 	}
-	start, head := p.Bus.Span(topic)
-	return readWindow(w, start, head, func(after, through uint64) (posts []post, err error) {
+	return readWindow(p, p.BusKeys().Topic(topic), w, func(after, through uint64) (posts []post, err error) {
 		err = p.Bus.Between(replica.Everyone, topic, after, through, func(item *bus.Item, refused *bus.Refusal) bool {
 			if item != nil {
 				posts = append(posts, postOf(p, *item))

@@ -69,7 +69,7 @@ func (a *App) preview(p *phone.Phone, id protocol.LogID, read uint64) (preview, 
 	if kept.head == head && kept.read == read {
 		return kept, nil
 	}
-	end, err := readWindow(window{}, 0, head, func(after, through uint64) ([]transcript.Message, error) {
+	end, err := readWindow(p, id, window{}, func(after, through uint64) ([]transcript.Message, error) {
 		page, err := p.Chat.Between(id, after, through)
 		return page.Messages, err
 	})
@@ -106,7 +106,7 @@ var _ = onPhone("messages", func(_ context.Context, p *phone.Phone, of struct {
 	inConversation
 	window
 }) (stretch[line], error) {
-	return readWindow(of.window, 0, p.Head(of.Conversation), func(after, through uint64) (lines []line, err error) {
+	return readWindow(p, of.Conversation, of.window, func(after, through uint64) (lines []line, err error) {
 		page, err := p.Chat.Between(of.Conversation, after, through)
 		for _, message := range page.Messages {
 			message.Text = protocol.Printable(message.Text)

@@ -56,11 +56,17 @@ type signInLink struct {
 	QR [][]bool `json:"qr"`
 }
 
-var _ = onPhone("link", func(ctx context.Context, p *phone.Phone, _ none) (made signInLink, err error) {
+var _ = onPhone("link", func(ctx context.Context, p *phone.Phone, in struct {
+	App string `json:"app"`
+}) (made signInLink, err error) {
 	if made.Link, err = p.Link(ctx); err != nil {
 		return made, err
 	}
-	code, err := qr.Encode(made.Link, qr.L)
+	scanned, err := phone.LinkInApp(made.Link, in.App)
+	if err != nil {
+		return made, err
+	}
+	code, err := qr.Encode(scanned, qr.L)
 	if err != nil {
 		return made, err
 	}

@@ -1,5 +1,10 @@
 package app
 
+import (
+	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/internal/protocol"
+)
+
 // window names a part of a log: what came after a position, or else a screenful up to one, or else the last screenful.
 type window struct {
 	After   *uint64 `json:"after"`
@@ -21,9 +26,10 @@ const (
 	farthest = 16 * screenful
 )
 
-// readWindow costs the same however long the log is. So a reader that is far behind gets
-// the last screenful, which does not start where it asked. The phone holds (start, head].
-func readWindow[T any](w window, start, head uint64, between func(after, through uint64) ([]T, error)) (s stretch[T], err error) {
+// readWindow costs the same however long the log is. So a reader that is far
+// behind gets the last screenful, which does not start where it asked.
+func readWindow[T any](p *phone.Phone, log protocol.LogID, w window, between func(after, through uint64) ([]T, error)) (s stretch[T], err error) {
+	start, head := p.Pruned(log), p.Head(log)
 	if w.After != nil && *w.After <= head && head-*w.After <= farthest {
 		s = stretch[T]{After: *w.After, Through: head, Earlier: *w.After > start}
 		if s.After < head {
@@ -36,12 +42,17 @@ func readWindow[T any](w window, start, head uint64, between func(after, through
 		head = min(head, *w.Through)
 	}
 	s = stretch[T]{Entries: []T{}, After: head, Through: head}
-	for stride := uint64(screenful); s.After > start && len(s.Entries) < screenful/2 && head-s.After < farthest && err == nil; stride *= 2 {
-		var older []T
-		from := s.After - min(stride, s.After-start)
-		older, err = between(from, s.After)
-		s.Entries, s.After = append(append([]T{}, older...), s.Entries...), from
+	for stride := uint64(screenful); stride < farthest && s.After > start && len(s.Entries) < screenful/2; stride *= 2 {
+		last, err := p.Preceding(log, s.After) // a restore leaves a gap
+		if err != nil {
+			return s, err
+		}
+		s.After = max(start, last-min(stride, last))
+		older, err := between(s.After, max(last, s.After))
+		if s.Entries = append(append([]T{}, older...), s.Entries...); err != nil {
+			return s, err
+		}
 	}
 	s.Earlier = s.After > start
-	return s, err
+	return s, nil
 }

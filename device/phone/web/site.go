@@ -45,7 +45,7 @@ var mediaTypes = map[string]string{
 	".json": "application/manifest+json", ".svg": "image/svg+xml", ".png": "image/png", ".bin": "application/octet-stream",
 }
 
-const index, serviceWorker = "index.html", "sw.js"
+const index, serviceWorker, releaseLine = "index.html", "sw.js", "const RELEASE = "
 
 // Site is the app's files.
 type Site struct {
@@ -80,7 +80,7 @@ func New(packed fs.FS) (*Site, error) {
 	// A browser looks for a new release by comparing this one file.
 	cached := slices.DeleteFunc(names, func(name string) bool { return name == index || name == serviceWorker })
 	listing, err := json.Marshal(map[string]any{"id": s.release, "files": cached})
-	s.files[serviceWorker] = fmt.Appendf(nil, "const RELEASE = %s;\n%s", listing, s.files[serviceWorker])
+	s.files[serviceWorker] = fmt.Appendf(nil, "%s%s;\n%s", releaseLine, listing, s.files[serviceWorker])
 	return s, err
 }
 
@@ -104,9 +104,15 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Export writes the files into a folder for a static host, with the headers in the form that Netlify and Cloudflare Pages read.
+// It replaces an earlier export, and nobody else's files.
 //
 //nolint:gosec // a web server must be able to read them
 func (s *Site) Export(folder string) error {
+	earlier, _ := os.ReadFile(filepath.Join(folder, serviceWorker)) // without one it is no export
+	present, _ := os.ReadDir(folder)                                // writing reports what is wrong with it
+	if !bytes.HasPrefix(earlier, []byte(releaseLine)) && slices.ContainsFunc(present, func(file fs.DirEntry) bool { return file.Name()[0] != '.' }) {
+		return fmt.Errorf("%s holds other files", folder)
+	}
 	files, rules := maps.Clone(s.files), "/*\n"
 	for _, header := range headers {
 		rules += "  " + header[0] + ": " + header[1] + "\n"

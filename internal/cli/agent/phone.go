@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/mdp/qrterminal/v3"
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/device/phone"
@@ -19,7 +18,7 @@ func phoneCommands() *cli.Command {
 			&cli.StringFlag{Name: "name", Value: defaultName, Usage: "the airdress's `NAME`"},
 			phoneLabelFlag(),
 		}, initPhone),
-		shell.Command("link", "make a one-time link that signs a machine in", nil, nil, onPhone(signInLink)),
+		linkCommand(), webCommand(),
 		shell.Command("requests", "list the requests that wait for an answer", nil, nil, onPhone(requests)),
 		shell.Command("approve", "grant a request", []string{"CODE..."}, nil, onPhone(answer("approved", (*phone.Phone).Approve))),
 		shell.Command("decline", "refuse a request", []string{"CODE..."}, nil, onPhone(answer("declined", (*phone.Phone).Decline))),
@@ -35,18 +34,6 @@ func phoneCommands() *cli.Command {
 	group.Subcommands = append(group.Subcommands, phoneTeamCommands()...)
 	group.Flags = []cli.Flag{common.PhoneDir(), keystoreFlag(), common.Yes()}
 	return group
-}
-
-func signInLink(ctx context.Context, r *shell.Run, p *phone.Phone) error {
-	link, err := p.Link(ctx)
-	if err != nil {
-		return err
-	}
-	var code strings.Builder
-	if !r.JSON {
-		qrterminal.GenerateHalfBlock(link, qrterminal.L, &code)
-	}
-	return r.Print(map[string]string{"link": link}, "%sOn the machine to sign in, within an hour:\n  airdress auth login '%s'", &code, link)
 }
 
 func parseCode(words []string) (code protocol.Code, err error) {

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/device/host"
 	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/device/phone/web"
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
@@ -38,6 +40,10 @@ type upward struct {
 	phone    phoneVault
 	// agreed means that the person has said yes to approving this machine.
 	agreed bool
+	// retired means that the terminal phone is revoked or gone, so another phone must approve.
+	retired bool
+	// appMissing is why the web app is not served.
+	appMissing error
 }
 
 const approvalQuestion = "Approve this machine as an agent device for 30 days?"
@@ -56,6 +62,11 @@ func up(r *shell.Run) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, common.StopOperator(r, u.operator)) }()
+	// Whoever serves the app can use its keys, so only this operator does, on the owner's own machine.
+	var site *web.Site
+	if site, u.appMissing = web.Embedded(); site != nil {
+		u.operator.Handle("/", site)
+	}
 	u.endpoint = link.Endpoint{URL: listener.LocalURL}.With(common.Override(r))
 
 	if err := u.findOrFound(listener.URL); err != nil {
@@ -78,8 +89,15 @@ func up(r *shell.Run) (err error) {
 	if err != nil {
 		return err
 	}
+	phones, err := u.appAdvice(listener.URL)
+	if err != nil {
+		return err
+	}
+	if !u.retired {
+		phones = u.phone.keeping() + "\n\n" + phones
+	}
 	ready := map[string]any{"url": listener.URL, "socket": h.Socket, "airdress": m.profile.Name, "keys": status.Keys, "keys_where": status.KeysWhere}
-	err = r.Event("ready", ready, readyText, m.profile.Name, listener.URL, status.Label, status.KeysWhere, u.phone.keeping(), m.here)
+	err = r.Event("ready", ready, readyText, m.profile.Name, listener.URL, status.Label, status.KeysWhere, phones, m.here)
 	if err != nil {
 		return err
 	}
@@ -114,6 +132,9 @@ func (u *upward) findOrFound(publicURL string) error {
 	}
 	for _, airdress := range served {
 		if u.phone, err = findPhone(u.Run, airdress.Root.String()); err == nil {
+			return u.repoint(publicURL)
+		}
+		if u.phone.profile, u.retired, _ = profile.Lookup(u.folders.SignIns, airdress.Root); u.retired {
 			return u.repoint(publicURL)
 		}
 	}
@@ -175,6 +196,7 @@ func (u *upward) signIn() error {
 		defer cancel()
 		session, err := link.OpenSignIn(ctx, p.With(u.endpoint), p.Pass)
 		if err == nil {
+			u.retired = !session.Roster().Standing(u.phone.profile.Device, protocol.At(time.Now())).Good()
 			session.Close()
 		}
 		if !fault.Is(err, fault.NotSignedIn) {
@@ -195,6 +217,9 @@ func (u *upward) approve(h *host.Host, request ipc.Join) (ipc.Status, error) {
 	if status := h.Status(u.Ctx()); status.Standing.Good() || status.Standing == roster.Revoked {
 		return status, status.Standing.Err()
 	}
+	if u.retired {
+		return u.awaitPhone(h, request)
+	}
 	if err := u.agree(); err != nil {
 		return ipc.Status{}, err
 	}
@@ -210,4 +235,18 @@ func (u *upward) approve(h *host.Host, request ipc.Join) (ipc.Status, error) {
 		return ipc.Status{}, err
 	}
 	return h.Await(u.Ctx(), ipc.AwaitAnswer{Code: code, WaitSeconds: request.WaitSeconds})
+}
+
+// awaitPhone is approve for an owner whose phone is elsewhere.
+func (u *upward) awaitPhone(h *host.Host, request ipc.Join) (ipc.Status, error) {
+	request.WaitSeconds = defaultWait.Seconds()
+	joining, err := h.Join(u.Ctx(), request)
+	if err == nil {
+		err = u.Event("pending", map[string]any{"code": joining.Code, "kind": joining.Kind},
+			"Approve this machine on your phone, after comparing the code shown there: %s", joining.Code)
+	}
+	if err != nil {
+		return ipc.Status{}, err
+	}
+	return h.Await(u.Ctx(), ipc.AwaitAnswer{Code: joining.Code, WaitSeconds: request.WaitSeconds})
 }

@@ -18,11 +18,13 @@ const screens = [chats, requests, bus, team, devices];
 
 /** Takes the link that led here out of the address bar. */
 function takeLink() {
-  if (!/\/(setup|signin)$/.test(location.pathname)) return "";
-  const link = location.hash && location.href;
+  const carried = new URLSearchParams(location.hash.slice(1)).get("pair");
+  if (!carried && !/\/(setup|signin)$/.test(location.pathname)) return "";
+  const link = carried ?? (location.hash && location.href);
   history.replaceState(null, "", "./");
   return link;
 }
+addEventListener("hashchange", () => location.hash.startsWith("#pair=") && location.reload());
 
 let link = takeLink();
 const views = {

@@ -69,7 +69,7 @@ interface Calls {
   suspend: [{ device_id: string }, {}];
   resume: [{ device_id: string }, {}];
   revoke: [{ device_id: string }, {}];
-  link: [{}, { link: string; qr: boolean[][] }];
+  link: [{ app: string }, { link: string; qr: boolean[][] }];
 
   start_conversation: [{ title: string }, string];
   messages: [{ conversation_id: string } & Part, Stretch<Line>];

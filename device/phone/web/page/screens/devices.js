@@ -26,7 +26,7 @@ function described(device) {
 const portrait = ({ label, role, online }) => h("span", online ? "present" : "", avatar(label, role === "phone" ? "phone" : "machine"));
 
 async function invite() {
-  const { link, qr } = await call("link", {});
+  const { link, qr } = await call("link", { app: new URL(".", location.href).href });
   const outline = qr.flatMap((line, y) => line.map((dark, x) => (dark ? `M${x} ${y}h1v1h-1z` : ""))).join("");
   sheet("Add a device", h("p", "muted", "This link works once, within an hour. On the machine, run:"),
     command(`airdress auth login '${link}' && airdress-agent device join`),
