@@ -176,7 +176,9 @@ func (s *space) decide(log *openLog, h *protocol.Header, item protocol.Item) (ef
 		return nil, err
 	}
 	apply := func() error {
-		groupLog.Group = after
+		if groupLog.Group = after; h.Kind == protocol.KindChat {
+			s.concernPhones(h.Device)
+		}
 		return s.reseat(h, record.Seq, before, after)
 	}
 	if h.Log.Kind() == protocol.TopicKind {

@@ -25,6 +25,7 @@ type Config struct {
 	Log      *slog.Logger
 	Now      func() time.Time
 	Limits   Limits
+	Outbound Outbound
 }
 
 // Operator is a running operator. It is an http.Handler.
@@ -40,6 +41,7 @@ type Operator struct {
 	server       *http.Server
 	certificates certificates
 	counters     counters
+	pusher       *pusher
 	// pruned wakes the sweeper.
 	pruned chan struct{}
 
@@ -82,7 +84,7 @@ func Open(ctx context.Context, config Config) (_ *Operator, err error) {
 	}
 	o.life, o.stop = context.WithCancel(context.Background())
 	o.welcome, o.dismiss = context.WithCancel(o.life) //nolint:gosec // it ends with life
-	o.pruned = make(chan struct{}, 1)
+	o.pruned, o.pusher = make(chan struct{}, 1), newPusher(config.Outbound)
 	if db.Shared() {
 		o.replica, o.now = newReplica(), databaseClock(db, config.Now)
 		if err := o.startReplica(); err != nil {
@@ -100,6 +102,7 @@ func (o *Operator) Close() error {
 	o.stop()
 	o.mu.Unlock()
 	o.running.Wait()
+	o.pusher.Client.Close()
 	if o.lock == nil {
 		return o.Admin.Close()
 	}

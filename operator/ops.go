@@ -38,6 +38,8 @@ var admittedOps = join(
 	guarded(protocol.OpStock, deviceOrNewPhone, call.stock),
 	guarded(protocol.OpOfferSignIn, goodPhone, call.offerSignIn),
 	guarded(protocol.OpAnswer, goodPhone, call.answer),
+	guarded(protocol.OpPushSettings, goodPhone, call.pushSettings),
+	guarded(protocol.OpSubscribe, goodPhone, call.subscribe),
 	guarded(protocol.OpDecline, goodPhone, call.decline),
 	guarded(protocol.OpTakeKeyPackage, goodDevice, call.takeKeyPackage),
 	guarded(protocol.OpHalt, goodPhone, call.halt),

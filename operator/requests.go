@@ -59,6 +59,7 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 		return none, err
 	}
 	c.requestsChanged = true
+	c.concernPhones(c.device)
 	return none, c.q.AddRequest(c.Key, &store.Request{
 		FiledRequest: protocol.FiledRequest{Request: signed, State: protocol.Open, Filed: c.now},
 		Code:         request.Code, Kind: request.Kind, Device: request.Device, Log: request.Log(),

@@ -30,6 +30,7 @@ type space struct {
 	saved           []*freshRun
 	requestsChanged bool
 	pruned          bool
+	forPhones       bool
 }
 
 // openLog is a log with the records that this transaction adds.

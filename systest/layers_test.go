@@ -32,7 +32,7 @@ var layers = [][]string{
 	{"bus/replica/...", "bus/open", "chat/..."},
 	{"internal/member/...", "internal/vault"},
 	{"internal/link", "internal/profile"},
-	{"internal/frames", "internal/sqlitefile", "internal/statefile"},
+	{"internal/frames", "internal/outbound", "internal/sqlitefile", "internal/statefile"},
 	pure,
 }
 

@@ -37,8 +37,9 @@ type Net struct {
 	Relay *Relay
 	Phone *phone.Terminal
 	Root  roster.Root
-	// Limits holds from the operator's next start.
-	Limits operator.Limits
+	// Limits and Outbound hold from the operator's next start.
+	Limits   operator.Limits
+	Outbound operator.Outbound
 
 	dir   string
 	ahead atomic.Int64

@@ -51,7 +51,7 @@ func Override(r *shell.Run) link.Endpoint {
 
 // OperatorFlags are those of a command that runs an operator.
 func OperatorFlags() []cli.Flag {
-	return append(addressFlags(),
+	return append(append(addressFlags(), outboundFlags()...),
 		&cli.Uint64Flag{Name: "storage-limit", Value: uint64(protocol.MaxStorage >> 20), Usage: "store at most this many `MIB` for each airdress"},
 	)
 }
@@ -63,7 +63,11 @@ func DataDir() cli.Flag {
 
 // StartOperator starts an operator as OperatorFlags say, on a data folder or else on a database, which it takes over. The caller stops it.
 func StartOperator(r *shell.Run, dataDir string, database *store.Store) (*operator.Operator, *operator.Listener, error) {
-	listener, err := listen(r)
+	var listener *operator.Listener
+	outbound, err := outboundFrom(r)
+	if err == nil {
+		listener, err = listen(r)
+	}
 	if err != nil {
 		if database != nil {
 			err = errors.Join(err, database.Close())
@@ -71,7 +75,7 @@ func StartOperator(r *shell.Run, dataDir string, database *store.Store) (*operat
 		return nil, nil, err
 	}
 	o, err := operator.Open(r.Ctx(), operator.Config{
-		DataDir: dataDir, Database: database, Log: r.Log, Now: time.Now,
+		DataDir: dataDir, Database: database, Log: r.Log, Now: time.Now, Outbound: outbound,
 		Limits: operator.Limits{StorageBytes: int64(min(r.Uint64("storage-limit"), math.MaxInt32)) << 20},
 	})
 	if err != nil {
