@@ -19,8 +19,8 @@ import (
 type board struct {
 	folding sync.Mutex // guards the next three; held while calling the member
 	folded  *team.Board
-	// head is where the topic's log ended before it was folded.
-	head uint64
+	// head is where the topic's log ended before it was folded, and in which incarnation.
+	head [2]uint64
 	// entries holds each key by its version. One that failed verification is nil.
 	entries map[uint64]*team.Entry
 
@@ -53,7 +53,7 @@ func (r *Replica) Board() (*team.Board, error) {
 	b, log := &r.board, r.logOf(bus.Board)
 	b.folding.Lock()
 	defer b.folding.Unlock()
-	head := r.member.Head(log)
+	head := [2]uint64{r.member.Incarnation(), r.member.Head(log)}
 	if b.folded != nil && b.head == head {
 		return b.folded, nil
 	}

@@ -21,8 +21,8 @@ func (r *Replica) say(ctx context.Context, w Writer, c *team.Card, by bus.Addres
 		return team.Outcome{}, err
 	}
 	if by != team.TheOwner {
-		head := r.member.Head(r.logOf(bus.Direct))
-		last, err := r.LastSaid(w.Name, c, head-min(head, protocol.MaxBatch), 1)
+		log := r.logOf(bus.Direct)
+		last, err := r.LastSaid(w.Name, c, r.member.Back(log, r.member.Head(log), protocol.MaxBatch), 1)
 		if err != nil {
 			return team.Outcome{}, err
 		}

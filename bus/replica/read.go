@@ -130,12 +130,10 @@ func (r *Replica) Search(ctx context.Context, reader, query, topic string, most 
 			continue
 		}
 		// It reads backwards, a stride at a time, until nothing older could make the page.
-		for until, enough := r.member.Head(log), false; until > r.member.Pruned(log) && !enough; until -= min(until, stride) {
-			if until, err = r.member.Preceding(log, until); err != nil {
-				return nil, err
-			}
+		for until, enough := r.member.Head(log), false; until > r.member.Pruned(log) && !enough; {
 			var oldest bus.Item
-			_, err := r.scan(reader, name, until-min(until, stride), until, func(item *bus.Item, _ *bus.Refusal) bool {
+			from := r.member.Back(log, until, stride)
+			_, err := r.scan(reader, name, from, until, func(item *bus.Item, _ *bus.Refusal) bool {
 				if item != nil && oldest.Seq == 0 {
 					oldest = *item
 				}
@@ -149,7 +147,7 @@ func (r *Replica) Search(ctx context.Context, reader, query, topic string, most 
 			}
 			slices.SortFunc(found, newestFirst)
 			found = found[:min(len(found), most)]
-			enough = len(found) == most && oldest.Seq != 0 && newestFirst(found[most-1], oldest) <= 0
+			until, enough = from, len(found) == most && oldest.Seq != 0 && newestFirst(found[most-1], oldest) <= 0
 		}
 	}
 	return found, nil

@@ -30,7 +30,7 @@ func (r *Replica) Lately(session string, topics []string) (items []bus.Item, err
 	const records, fewest = 2048, 16
 	for _, topic := range topics {
 		head := r.member.Head(r.logOf(topic))
-		_, err = r.scan(session, topic, head-min(head, uint64(max(records/len(topics), fewest))), head, func(item *bus.Item, _ *bus.Refusal) bool {
+		_, err = r.scan(session, topic, r.member.Back(r.logOf(topic), head, uint64(max(records/len(topics), fewest))), head, func(item *bus.Item, _ *bus.Refusal) bool {
 			if item != nil {
 				items = append(items, *item)
 			}
@@ -62,7 +62,7 @@ func (r *Replica) WrittenSince(session string, since time.Time) (items []bus.Ite
 			if read >= most {
 				return false
 			}
-			from, arrived := max(t.until-min(t.until, stride), t.first), false
+			from, arrived := max(r.member.Back(r.logOf(t.topic), t.until, stride), t.first), false
 			_, failure := r.scan(Everyone, t.topic, from, t.until, func(item *bus.Item, _ *bus.Refusal) bool {
 				if item != nil && item.SentAt.Before(since) {
 					arrived = true
@@ -71,7 +71,7 @@ func (r *Replica) WrittenSince(session string, since time.Time) (items []bus.Ite
 				}
 				return true
 			})
-			err, read, t.until = cmp.Or(err, failure), read+t.until-from, from
+			err, read, t.until = cmp.Or(err, failure), read+min(t.until-from, stride), from
 			return arrived || from == t.first
 		})
 	}

@@ -1,6 +1,8 @@
 package member
 
 import (
+	"math"
+
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/vault"
 )
@@ -78,20 +80,45 @@ func (m *Member) chained(log protocol.LogID, c protocol.Chain, after uint64, eac
 	})
 }
 
-// Preceding returns the last position up to until at which the device holds a record of a log, or zero.
-func (m *Member) Preceding(log protocol.LogID, until uint64) (found uint64, err error) {
-	// The vault reads only forwards, and a restore leaves gaps too wide to walk.
-	for from := until; found < until && err == nil; from = found + (until-found+1)/2 {
-		next := until + 1
-		err = m.stored(log, from-1, func(seq uint64, _ *storedEntry) bool {
-			next = seq
-			return false
-		})
-		if next <= until {
+// Back returns the position that lies a number of records before another in a log, or zero. It passes the gaps that restores have left.
+func (m *Member) Back(log protocol.LogID, until, count uint64) uint64 {
+	if m.Incarnation() == 0 {
+		return until - min(until, count)
+	}
+	for count > 0 {
+		if until = m.preceding(log, until); until == 0 {
+			break
+		}
+		first := m.following(log, until-min(until, count))
+		if first > until {
+			return 0 // it has just been pruned
+		}
+		count, until = count-(until-first+1), first-1
+	}
+	return until
+}
+
+// following returns the first position after another at which the device holds a record, or one beyond all.
+func (m *Member) following(log protocol.LogID, after uint64) (next uint64) {
+	next = math.MaxUint64
+	err := m.stored(log, after, func(seq uint64, _ *storedEntry) bool {
+		next = seq
+		return false
+	})
+	if err != nil {
+		m.Fail(err)
+	}
+	return next
+}
+
+// preceding returns the last such position up to until, or zero. It bisects, since the vault reads only forwards.
+func (m *Member) preceding(log protocol.LogID, until uint64) (found uint64) {
+	for from := until; found < until; from = found + (until-found+1)/2 {
+		if next := m.following(log, from-1); next <= until {
 			found = next
 		} else {
 			until = from - 1
 		}
 	}
-	return found, err
+	return found
 }
