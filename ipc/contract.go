@@ -105,6 +105,8 @@ type Mail struct {
 	UnreadChat int `json:"unread_chat,omitempty"`
 	// LostClaims is the claims that it has lost since the last result.
 	LostClaims []Holding `json:"lost_claims,omitempty"`
+	// Alert says, once to each session's name, that the operator was restored.
+	Alert string `json:"alert,omitempty"`
 }
 
 // SetMail fills in the Mail of any result.

@@ -12,12 +12,10 @@ import (
 // A restored roster may lack revocations. So a restored airdress is on hold: it takes nothing but lost
 // roster entries, until each of its phones has confirmed that none is missing, or the root has replaced them.
 
-var errOnHold = protocol.ErrOnHold
-
 // checkHold refuses an item in an airdress that is on hold, unless it is the root's.
 func (s *space) checkHold(h *protocol.Header) error {
 	if s.Restore.Hold != nil && !s.roster.IsRoot(h.Device) {
-		return errOnHold
+		return protocol.ErrOnHold
 	}
 	return nil
 }
@@ -74,7 +72,7 @@ func (c call) putBack(records [][]byte) (none protocol.None, err error) {
 	if hold := c.Restore.Hold; c.Incarnation == 0 {
 		return none, fault.New(fault.Refused, "the operator has not been restored")
 	} else if hold != nil && hold.Only != (protocol.ID{}) && hold.Only != c.device {
-		return none, errOnHold
+		return none, protocol.ErrOnHold
 	}
 	log, err := c.log(protocol.RosterLog)
 	if err != nil {

@@ -169,7 +169,7 @@ func deviceOrNewPhone(c call) error {
 
 func goodPhone(c call) error {
 	if c.Restore.Hold != nil {
-		return errOnHold
+		return protocol.ErrOnHold
 	}
 	if err := goodDevice(c); err != nil || c.roster.IsPhone(c.device) {
 		return err

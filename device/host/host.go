@@ -30,6 +30,8 @@ type Host struct {
 	running sync.WaitGroup
 	retired context.Context
 	makeWay context.CancelFunc
+	// startedIn is the operator's incarnation that the device knew when the host started.
+	startedIn uint64
 	// asking is held while the device files a request for its own approval.
 	asking  sync.Mutex
 	prompts prompts
@@ -70,6 +72,7 @@ func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, e
 		d.Close()
 		return nil, err
 	}
+	h.startedIn = d.Incarnation()
 	d.Start()
 	h.running.Go(h.keepApproved)
 	h.running.Go(h.keepTidy)

@@ -154,6 +154,7 @@ func (s *session) mail() (mail ipc.Mail) {
 		h.attentionOf(s.name()).lost = nil
 	}
 	h.mu.Unlock()
+	mail.Alert = s.newsOfRestore()
 	if h.hasBusKeys() {
 		mail.Unread, _, _ = h.bus.Unread(replica.Inbox{Session: s.name(), Topics: topics}, false)
 	}

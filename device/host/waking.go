@@ -16,6 +16,8 @@ type attention struct {
 	// letters is for the items that concern the session, and rest for the others of its topics.
 	letters, rest, chat progress
 	lost                []ipc.Holding
+	// restore is the last incarnation that it was told of.
+	restore uint64
 	// waiter is the one hook that waits. A later one replaces it.
 	waiter *session
 	// heard holds the last message for it from each other session, by name, and woke the last from any that woke it.

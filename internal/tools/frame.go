@@ -90,6 +90,9 @@ func Digest(found ipc.Noticed, limit int) string {
 		return strings.ToValidUTF8(text[:longest], "") + " [cut short]"
 	}
 	var parts []string
+	if found.Alert != "" {
+		parts = append(parts, "Alert: "+found.Alert+".")
+	}
 	for _, lost := range found.Lost {
 		parts = append(parts, FrameLoss(lost))
 	}

@@ -38,7 +38,9 @@ func TestAfterARestoreTheBusCarriesOnAndDevicesKeepWhatTheyHad(t *testing.T) {
 	Refused(t, Failure(api.Post("plans", "too soon")), fault.PendingAdd)
 	carryOn(n, studio, laptop, lateMachine)
 	alerted(t, studio, "says that it was restored")
-	Equal(t, len(Do(web, ipc.Whoami, nil).Alerts), 1)
+	first := Do(web, ipc.Whoami, nil)
+	Same(t, first.Alerts, first.Alert)
+	Equal(t, Do(web, ipc.Whoami, nil).Alert, "")
 	Equal(t, restoresHeardOf(n.Phone.Member), 1)
 
 	Must(api.Post("plans", "after"))(t)

@@ -43,12 +43,9 @@ func readWindow[T any](p *phone.Phone, log protocol.LogID, w window, between fun
 	}
 	s = stretch[T]{Entries: []T{}, After: head, Through: head}
 	for stride := uint64(screenful); stride < farthest && s.After > start && len(s.Entries) < screenful/2; stride *= 2 {
-		last, err := p.Preceding(log, s.After) // a restore leaves a gap
-		if err != nil {
-			return s, err
-		}
-		s.After = max(start, last-min(stride, last))
-		older, err := between(s.After, max(last, s.After))
+		through := s.After
+		s.After = max(start, p.Back(log, through, stride))
+		older, err := between(s.After, through)
 		if s.Entries = append(append([]T{}, older...), s.Entries...); err != nil {
 			return s, err
 		}
