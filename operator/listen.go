@@ -77,7 +77,10 @@ func Listen(ctx context.Context, address Address) (*Listener, error) {
 		return nil, errors.Join(err, l.Close())
 	}
 	if l.LocalURL = ownURL(host, l.Addr(), false); secure {
-		l.LocalURL, l.Listener = l.URL, tls.NewListener(l.Listener, l.TLS())
+		l.LocalURL = l.URL
+		l.Listener = tls.NewListener(l.Listener, &tls.Config{
+			GetCertificate: certificates.get, MinVersion: tls.VersionTLS13, NextProtos: []string{"http/1.1", acme.ALPNProto},
+		})
 	}
 	return l, nil
 }
@@ -94,14 +97,6 @@ func (a Address) certificates() (certificates, error) {
 		return openCertificateFiles(a.TLSCert, a.TLSKey)
 	}
 	return nil, nil
-}
-
-// TLS returns the settings with which the port is served, or nil for plain HTTP. They work once it is being served.
-func (l *Listener) TLS() *tls.Config {
-	if l.certificates == nil {
-		return nil
-	}
-	return &tls.Config{GetCertificate: l.certificates.get, MinVersion: tls.VersionTLS13, NextProtos: []string{"http/1.1", acme.ALPNProto}}
 }
 
 // Close closes the ports of a listener that is not being served.

@@ -27,5 +27,6 @@ for binary in airdress airdress-agent; do
   [[ $("unpacked/$binary" --version) == "$binary v"* ]]
 done
 for binaries in unpacked installed; do
+  "$binaries/airdress-agent" phone web --export "app-$binaries" # fails if the app was left out
   python3 "$main_job" "$binaries"
 done
