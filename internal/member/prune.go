@@ -120,6 +120,9 @@ func (m *Member) signedRecord(log protocol.LogID, encoded []byte) (*protocol.Rec
 	if err == nil {
 		err = m.checkAuthor(log, h, &record)
 	}
+	if err == nil {
+		err = m.checkPlace(h, record.Seq)
+	}
 	return &record, h, err
 }
 

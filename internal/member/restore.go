@@ -148,10 +148,11 @@ func (m *Member) takeMark(b *vault.Batch, log protocol.LogID, c *chain, record *
 	return &Entry{Seq: record.Seq, At: record.At, Header: h}, nil
 }
 
-// checkPlace refuses an item of this incarnation at a position of an earlier one, where its token or version could repeat.
+// checkPlace refuses an item of this incarnation at a position of an earlier one, where its token
+// or version could repeat, and an earlier item, such as a policy that opens a topic, at a position of this one.
 func (m *Member) checkPlace(h *protocol.Header, seq uint64) error {
-	if incarnation := m.Incarnation(); h.Epoch.Generation >= incarnation && seq <= incarnation {
-		return dishonest("the operator has used a position of %s again after its restore", m.nameOf(h.Log))
+	if incarnation := m.Incarnation(); (h.Epoch.Generation >= incarnation) != (seq > incarnation) {
+		return dishonest("the operator has put an item of %s on the wrong side of its restore", m.nameOf(h.Log))
 	}
 	return nil
 }

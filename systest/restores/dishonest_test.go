@@ -125,7 +125,7 @@ func TestWithoutItsMarkATopicGetsNoPlaintextAndGivesNoPosition(t *testing.T) {
 		return n.Phone.InGroup(protocol.BusGroupLog, p.ID()) && p.Bus.Sync(n.Ctx()) == nil
 	})
 	Refused(t, Failure(p.Post("plans", "secret")), fault.OperatorDishonest)
-	p.Alerted("again after its restore")
+	p.Alerted("on the wrong side of its restore")
 	kinds := []protocol.Kind{}
 	for _, record := range n.Records(plans) {
 		kinds = append(kinds, record.Header.Kind)
