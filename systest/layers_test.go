@@ -48,6 +48,7 @@ var apart = []struct {
 	others []string
 }{
 	{"cmd/airdress", []string{"e2ee/...", "device/...", "internal/member/...", "github.com/zalando/go-keyring/...", "github.com/godbus/dbus/..."}},
+	{"cmd/airdress-agent", []string{"github.com/jackc/..."}},
 	{"device/...", []string{"operator/..."}},
 	{"operator/...", []string{"device/...", "e2ee/...", "internal/member/..."}},
 }

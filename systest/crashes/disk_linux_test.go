@@ -8,6 +8,7 @@ import (
 
 	"github.com/airdress/airdress/internal/fault"
 	. "github.com/airdress/airdress/internal/testnet"
+	"github.com/airdress/airdress/internal/testnet/testpostgres"
 	"github.com/airdress/airdress/ipc"
 )
 
@@ -20,6 +21,9 @@ func (p *process) fillDisk() (makeRoom func()) {
 }
 
 func TestAnOperatorWithAFullDiskAcknowledgesNothingAndRecovers(t *testing.T) {
+	if testpostgres.Suite() != "" {
+		t.Skip("a replica writes no file")
+	}
 	n, studio, talk := chatting(t)
 	operator, api := serveOperator(t, n), studio.Command("api")
 	Must(api.Post("plans", "before"))(t)

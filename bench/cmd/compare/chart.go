@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html"
 	"slices"
+	"strings"
 
 	"github.com/airdress/airdress/bench/internal/rig"
 )
@@ -13,6 +14,7 @@ var headlineRows = []string{"posts", "cas", "claims", "latency"}
 
 var chartLabels = map[string]string{
 	airdress: "airdress", airdressMCP: "airdress through MCP", jetStream: "NATS JetStream",
+	onPostgres: "airdress, PostgreSQL", onReplicas: "airdress, two replicas",
 	unsynced: "JetStream, no fsync", redis: "Redis", etcd: "etcd",
 }
 
@@ -43,7 +45,7 @@ func (r report) chart() []byte {
 			}
 			y += line
 			colour, length := "#9aa4af", longestBar*c.Median/most
-			if c.contender == airdress || c.contender == airdressMCP {
+			if strings.HasPrefix(c.contender, airdress) {
 				colour = "#0b62d6"
 			}
 			text(barsLeft-8, `text-anchor="end"`, chartLabels[c.contender])

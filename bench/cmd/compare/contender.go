@@ -36,6 +36,8 @@ type connection func(key string) (load.Write, error)
 const (
 	airdress    = "airdress"
 	airdressMCP = "airdress-mcp"
+	onPostgres  = "airdress-postgres"
+	onReplicas  = "airdress-replicas"
 	jetStream   = "jetstream"
 	unsynced    = "jetstream-nosync"
 	redis       = "redis"
@@ -47,6 +49,9 @@ func (b *bench) start(ctx context.Context, r *rig.Rig, contender string) (server
 	switch contender {
 	case jetStream, unsynced:
 		return startJetStream(ctx, r, b.tool("nats-server"), contender == jetStream)
+	case onPostgres, onReplicas:
+		pair, err := rig.NewPostgresPair(ctx, r, contender == onReplicas)
+		return ours{Pair: pair}, err
 	case redis:
 		return startRedis(ctx, r, b.redis)
 	case etcd:

@@ -122,5 +122,11 @@ func (b *bench) versions(ctx context.Context) (map[string]string, error) {
 		_, version, _ := strings.Cut(string(printed), "v=")
 		versions[redis], _, _ = strings.Cut(version, " ")
 	}
+	if program, err := rig.PostgresProgram("postgres"); err == nil {
+		printed, _ := exec.CommandContext(ctx, program, "--version").Output() // "postgres (PostgreSQL) 15.4"
+		if words := strings.Fields(string(printed)); len(words) > 2 {
+			versions["postgresql"] = words[2]
+		}
+	}
 	return versions, nil
 }

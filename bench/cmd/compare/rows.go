@@ -32,9 +32,9 @@ const (
 )
 
 var (
-	brokers  = []string{airdress, jetStream, redis, etcd, unsynced}
+	brokers  = []string{airdress, onPostgres, onReplicas, jetStream, redis, etcd, unsynced}
 	couriers = slices.Insert(slices.Clone(brokers), 1, airdressMCP)
-	stores   = []string{airdress, etcd}
+	stores   = []string{airdress, onPostgres, etcd}
 	servers  = []string{airdress, emptyMCP}
 )
 

@@ -28,6 +28,8 @@ type Process struct {
 	events *bufio.Reader
 	log    string
 	ended  chan struct{}
+	// forks means that its children do its work.
+	forks bool
 }
 
 // Command returns a program's command, with only HOME and PATH set. The end of ctx kills it and its children.

@@ -109,9 +109,9 @@ const Client = "client"
 
 // Spent runs work, and returns the CPU time that each running process, and this one, used meanwhile.
 func (r *Rig) Spent(work func() error) (map[string]time.Duration, error) {
-	pids := map[string]int{Client: os.Getpid()}
+	pids, forks := map[string]int{Client: os.Getpid()}, map[string]bool{}
 	for _, p := range r.Running() {
-		pids[p.Name] = p.cmd.Process.Pid
+		pids[p.Name], forks[p.Name] = p.cmd.Process.Pid, p.forks
 	}
 	spent := map[string]time.Duration{}
 	read := func() error {
@@ -119,6 +119,9 @@ func (r *Rig) Spent(work func() error) (map[string]time.Duration, error) {
 			used, err := cpuTime(pid)
 			if err != nil {
 				return fmt.Errorf("reading the CPU time of %s: %w", name, err)
+			}
+			if forks[name] {
+				used += childrenTime(pid)
 			}
 			spent[name] = used - spent[name]
 		}

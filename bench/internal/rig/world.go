@@ -40,22 +40,27 @@ func (r *Rig) Machine(name string) (*Machine, error) {
 	return m, os.Mkdir(m.Home, 0o700)
 }
 
-// NewWorld starts an operator, and makes an airdress.
-func NewWorld(ctx context.Context, r *Rig) (w *World, err error) {
+// NewWorld starts an operator with some further flags, and makes an airdress.
+func NewWorld(ctx context.Context, r *Rig, flags ...string) (w *World, err error) {
 	w = &World{Rig: r}
 	if w.Server, err = r.Machine("server"); err != nil {
 		return nil, err
 	}
-	operator, err := r.Start("operator", w.Server.command(ctx, CLI, "operator", "serve", "--listen", "127.0.0.1:0"))
-	if err != nil {
-		return nil, err
-	}
-	ready, err := operator.Event("ready")
+	ready, err := w.serve(ctx, "operator", flags...)
 	if err != nil {
 		return nil, err
 	}
 	w.Owner, err = w.Found(ctx, "owner", ready.Text("setup_link"))
 	return w, err
+}
+
+// serve starts an operator's process, and returns what it says once it is ready.
+func (w *World) serve(ctx context.Context, name string, flags ...string) (Fields, error) {
+	operator, err := w.Start(name, w.Server.command(ctx, CLI, append([]string{"operator", "serve", "--listen", "127.0.0.1:0"}, flags...)...))
+	if err != nil {
+		return nil, err
+	}
+	return operator.Event("ready")
 }
 
 // Found returns a machine whose phone has made an airdress from a setup link.
@@ -131,8 +136,8 @@ type Pair struct {
 }
 
 // NewPair starts a world and its two devices.
-func NewPair(ctx context.Context, r *Rig) (p Pair, err error) {
-	if p.World, err = NewWorld(ctx, r); err == nil {
+func NewPair(ctx context.Context, r *Rig, flags ...string) (p Pair, err error) {
+	if p.World, err = NewWorld(ctx, r, flags...); err == nil {
 		p.Writer, err = p.Device(ctx, "writer")
 	}
 	if err == nil {
@@ -172,8 +177,8 @@ func (m *Machine) Run(ctx context.Context, binary string, args ...string) (resul
 }
 
 // Serve starts the machine's host, and returns once it is ready.
-func (m *Machine) Serve(ctx context.Context) (err error) {
-	if m.Host, err = m.rig.Start(m.Name+"-host", m.command(ctx, Agent, "device", "serve")); err != nil {
+func (m *Machine) Serve(ctx context.Context, flags ...string) (err error) {
+	if m.Host, err = m.rig.Start(m.Name+"-host", m.command(ctx, Agent, append([]string{"device", "serve"}, flags...)...)); err != nil {
 		return err
 	}
 	ready, err := m.Host.Event("ready")

@@ -121,7 +121,9 @@ func programs(t testing.TB) string {
 	if len(found) == 0 {
 		testneed.Missing(t, "PostgreSQL's initdb is not installed")
 	}
-	return filepath.Dir(found[len(found)-1])
+	initdb, err := filepath.EvalSymlinks(found[len(found)-1])
+	check(t, err)
+	return filepath.Dir(initdb)
 }
 
 // Resume starts a stopped cluster, with some settings as NAME=VALUE, and waits until it takes connections.
