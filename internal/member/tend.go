@@ -66,7 +66,7 @@ func (m *Member) chores() (due chores) {
 				due.serve, refreshes = append(due.serve, id), refreshes+1
 			}
 		case slices.Contains(g.Rejoining, m.id):
-		case g.Holds(m.id), isBus && time.Since(m.rosterChanged) >= admissionGrace:
+		case g.Holds(m.id), isBus && g.Lapsed && !m.BusKeys().Naming.IsZero(), isBus && time.Since(m.rosterChanged) >= admissionGrace:
 			due.rejoin = append(due.rejoin, id)
 		case isBus:
 			due.later = true
