@@ -72,7 +72,8 @@ func up(r *shell.Run) (err error) {
 	if err := u.findOrFound(listener.URL); err != nil {
 		return err
 	}
-	if err := u.signIn(); err != nil {
+	restored, err := u.signInUnlessRestored()
+	if err != nil {
 		return err
 	}
 	m, err := selectMachine(r, u.phone.profile.Airdress.String())
@@ -85,6 +86,11 @@ func up(r *shell.Run) (err error) {
 		return err
 	}
 	defer h.Close()
+	if restored != nil {
+		if err := u.carryOn(h, restored); err != nil {
+			return err
+		}
+	}
 	status, err := u.approve(h, request)
 	if err != nil {
 		return err
