@@ -24,7 +24,7 @@ import (
 )
 
 // patience allows for a browser's start on a busy machine.
-const patience = 3 * Patience
+const patience = 40 * time.Second
 
 // site builds the app once for all tests, where make does.
 var site = sync.OnceValues(func() (*web.Site, error) {
@@ -37,14 +37,14 @@ var site = sync.OnceValues(func() (*web.Site, error) {
 
 // page is a tab of a phone's size. An error in its console, such as a breach of the policy, fails the test.
 type page struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 	// server serves the app, on another origin than any operator.
 	server *httptest.Server
 }
 
 // launch starts a browser with an empty profile.
-func launch(t *testing.T) *page {
+func launch(t testing.TB) *page {
 	t.Helper()
 	program, err := exec.LookPath("chromium")
 	if err != nil {
@@ -81,7 +81,7 @@ func (p *page) newTab() *page {
 }
 
 // fresh returns the app in a browser that has never seen it.
-func fresh(t *testing.T) *page {
+func fresh(t testing.TB) *page {
 	t.Helper()
 	p := launch(t)
 	p.server = httptest.NewServer(Must(site())(t))
@@ -103,7 +103,7 @@ func (p *page) ask(link, label string) (code protocol.Code) {
 }
 
 // paired returns the app as a second phone beside n.Phone, called "pocket".
-func paired(t *testing.T, n *Net) *page {
+func paired(t testing.TB, n *Net) *page {
 	t.Helper()
 	p := fresh(t)
 	code := p.ask(Must(n.Phone.Link(n.Ctx()))(t), "pocket")
