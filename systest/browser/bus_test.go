@@ -21,7 +21,7 @@ func TestTheOwnerWatchesTheBusPostsAndBreaksAClaim(t *testing.T) {
 	migration := Args{"topic": "release", "name": "migration", "ttl_seconds": 900}
 	token := api.Take(migration)
 	web.Take(Args{"topic": "release", "name": "changelog", "ttl_seconds": 600})
-	Do(api, ipc.BusStatePut, Args{"topic": "release", "key": "build", "value": Args{"id": int64(1) << 53, "green": true}, "if_version": 0})
+	Do(api, ipc.BusStatePut, Args{"topic": "release", "key": "build", "value": Args{"id": int64(1)<<53 + 1, "green": true}, "if_version": 0})
 	Must(studio.Editor("owner").Post("general", "A session may call itself anything."))(t)
 
 	p := paired(t, n)
@@ -46,7 +46,7 @@ func TestTheOwnerWatchesTheBusPostsAndBreaksAClaim(t *testing.T) {
 	Equal(t, slices.ContainsFunc(web.Items("release"), func(item bus.Item) bool { return item.InReplyTo == answer.ID && item.FromDevice == "pocket" }), true)
 
 	p.tap("Back", "Claims, state and policy", "build")
-	p.see(`"id": 9007199254740992`, "api on studio", " left", "72 hours")
+	p.see(`"id": 9007199254740993`, "api on studio", " left", "72 hours")
 	p.shot("topic details")
 	p.tap("Back", "Back", "Overview")
 	p.see("laptop · #general · #release")

@@ -78,6 +78,14 @@ func TestTheOwnerApprovesChatsAndRevokes(t *testing.T) {
 	p.tap("Send")
 	Eventually(t, "the reply", func() bool { return strings.Contains(tool("chat_read", Args{"conversation_id": id}), "Ship it") })
 
+	// What cannot be sent stays in the box.
+	tooLong := strings.Repeat("x", protocol.MaxContent+1)
+	p.fill("Message", tooLong)
+	p.tap("Send")
+	p.see("Not sent.")
+	p.shot("not sent")
+	Equal(t, await[string](p, "the draft", `() => document.querySelector("textarea").value`), tooLong)
+
 	// An agent's text stays text.
 	const markup = `<img src=x onerror="document.title='x'"><a href="https://example.org">link</a>`
 	p.tap("Back")

@@ -24,7 +24,7 @@ import (
 )
 
 // patience allows for a browser's start on a busy machine.
-const patience = 40 * time.Second
+const patience = 3 * Patience
 
 // site builds the app once for all tests, where make does.
 var site = sync.OnceValues(func() (*web.Site, error) {

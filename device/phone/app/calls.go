@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/airdress/airdress/device/phone"
@@ -80,8 +81,8 @@ func explain(err error) *fault.Error {
 		return why.WithHint("try again; it will not be done twice")
 	case fault.CounterStale, fault.Internal:
 		return why.WithHint("reload the page")
-	case fault.Declined, fault.AnswerConflict, fault.FencingStale, fault.KeyMissing, fault.Invalid, fault.TooLarge, fault.NotAssigned, fault.NoSessionNamed:
-		if why.Hint == fault.New(why.Code, "").Hint {
+	case fault.Refused, fault.Declined, fault.AnswerConflict, fault.FencingStale, fault.KeyMissing, fault.Invalid, fault.TooLarge, fault.NotAssigned, fault.NoSessionNamed:
+		if why.Hint == fault.New(why.Code, "").Hint || strings.HasPrefix(why.Hint, "`airdress doctor`") {
 			return why.WithHint("")
 		}
 		return why

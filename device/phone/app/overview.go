@@ -103,3 +103,9 @@ var _ = onApp("overview", func(a *App, _ context.Context, _ none) (o overview, e
 	o.Conversations, err = a.conversations(p)
 	return o, err
 })
+
+// wake is for a page that was asleep. It has the phone notice a dead connection, or dial again at once.
+var _ = onPhone("wake", func(ctx context.Context, p *phone.Phone, _ none) (none, error) {
+	_, _ = p.TrySync(ctx) // the overview tells how that went
+	return none{}, nil
+})

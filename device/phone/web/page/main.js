@@ -2,7 +2,7 @@
 
 import { fill } from "./dom.js";
 import { button, toast } from "./parts.js";
-import { look, scriptURL, start, state } from "./phone.js";
+import { call, look, scriptURL, start, state } from "./phone.js";
 import { bus } from "./screens/bus.js";
 import { chats } from "./screens/chats.js";
 import { devices } from "./screens/devices.js";
@@ -84,5 +84,7 @@ if (window.top !== window) {
   whenMoved(() => shown?.view.refresh?.());
   // Who is online is asked for, not pushed, and "5 min ago" grows old.
   setInterval(() => document.hidden || look(), 5000);
-  document.addEventListener("visibilitychange", () => look());
+  const wake = () => document.hidden || shown?.name !== "ready" || call("wake", {}).then(() => look());
+  document.addEventListener("visibilitychange", wake);
+  addEventListener("online", wake);
 }

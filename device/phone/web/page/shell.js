@@ -20,6 +20,7 @@ import { coalesced, Refusal, state } from "./phone.js";
  * @property {() => number} [badge]
  * @property {() => boolean} [hidden]
  * @property {() => View} main
+ * @property {() => string} [usual] is the part that a wide window opens unasked
  * @property {(parts: string[]) => View} [detail] is for the further parts of a link. A wide window shows it beside main, also with no parts.
  */
 
@@ -64,9 +65,14 @@ export function shell(screens) {
 
   /** @type {{screen?: Screen, at?: string, main?: View, detail?: View}} */
   const open = {};
+  /** @returns {Screen} */
   function route() {
     const [path, ...parts] = place();
     const screen = screens.find((one) => one.path === path) ?? screens[0];
+    if (screen.usual && wide.matches && parts.length === 0) {
+      history.replaceState(null, "", to(screen.path, screen.usual()));
+      return route();
+    }
     const at = `${location.hash} ${parts.length > 0 || wide.matches}`;
     if (at === open.at) return screen;
     if (screen !== open.screen) fill(panes, (open.main = mounted(screen.main())).node);

@@ -93,7 +93,9 @@ export function timeline({ read, empty, reply, seen }) {
 
   async function readEarlier() {
     const through = held?.after;
-    const older = await read({ through });
+    let older = await read({ through });
+    // A stretch may hold only bookkeeping, such as a night's renewals of a claim.
+    while (older.earlier && !older.entries.length && scroller.isConnected) older = await read({ through: older.after });
     if (!held || held.after !== through) return;
     const below = scroller.scrollHeight - scroller.scrollTop;
     hold({ ...older, entries: [...older.entries, ...held.entries], through: held.through });
@@ -129,6 +131,7 @@ export function timeline({ read, empty, reply, seen }) {
       if (held?.through !== fresh.after) {
         atEnd = true;
         hold(fresh);
+        if (fresh.earlier && !fresh.entries.length) await readEarlier();
       } else if (fresh.entries.length) {
         const entries = [...held.entries, ...fresh.entries];
         const cut = atEnd && entries.length > kept && { entries: entries.slice(-kept), after: entries[entries.length - kept].seq - 1, earlier: true };

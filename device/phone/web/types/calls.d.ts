@@ -53,6 +53,7 @@ interface Invited { purpose: "setup" | "signin"; operator: string; recovery_code
 /** Each call's arguments and result. */
 interface Calls {
   overview: [{}, Overview];
+  wake: [{}, {}];
   read_link: [{ link: string }, Invited];
   join: [{ link: string; label: string }, {}];
   found: [{ link: string; name: string; label: string; recovery_code: string }, {}];

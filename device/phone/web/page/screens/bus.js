@@ -1,7 +1,7 @@
 // The bus: its topics, and an overview of who is on it and what they hold.
 
 import { h, keyed } from "../dom.js";
-import { ago, brief, count } from "../format.js";
+import { ago, brief, count, sentence } from "../format.js";
 import { avatar, button, card, field, form, iconButton, nothing, pane, pill, row, sheet, to, verbatim } from "../parts.js";
 import { call, look, state } from "../phone.js";
 import { excerpt } from "../timeline.js";
@@ -32,7 +32,7 @@ function overview() {
     end: iconButton("direct", `Message ${one.name}`, () => write(one.id)),
   }), unknown);
   const showAlerts = keyed(alerts, (one) => one.message, (/** @type {{message: string, when: string}} */ one) =>
-    h("div", "alert", h("p", {}, one.message), h("p", "muted small", one.when)), nothing("All that this phone has received has verified."));
+    h("div", "alert", h("p", {}, sentence(one.message)), h("p", "muted small", one.when)), nothing("None. Everything that this phone has received passed its checks."));
   const seen = button("small", () => {
     localStorage.setItem(seenKey, String(Math.max(...state.alerts.map(({ at }) => Date.parse(at)))));
     look();
@@ -55,6 +55,7 @@ function overview() {
 export const bus = {
   path: "bus", title: "Bus", icon: "bus",
   badge: newAlerts,
+  usual: () => "overview",
   main() {
     const [top, rows] = [h("div"), h("div")];
     const draw = (/** @type {{href: string, title: string, symbol: import("../icons.js").Icon, text: string, when?: string, flag?: string}} */ one) =>
@@ -67,7 +68,7 @@ export const bus = {
       if (ends.get(name)?.seq !== seq) ends.set(name, { seq, post: await call("last_post", { topic: name }) });
       const post = ends.get(name)?.post;
       const entry = post && entryOf(post);
-      return entry?.at ? { text: entry.note ?? `${entry.from}: ${excerpt(entry.text ?? "")}`, when: brief(entry.at) } : { text: "Nothing yet" };
+      return entry?.at ? { text: entry.note ?? `${entry.from}: ${excerpt(entry.text ?? "")}`, when: brief(entry.at) } : { text: seq ? "Nothing recent" : "Nothing yet" };
     }
     let present = "";
     const add = iconButton("plus", "Post to a topic", () => write());

@@ -79,5 +79,6 @@ export const devices = {
       refresh: async () => show((await call("devices", {})).sort((a, b) => rank(a) - rank(b)).map(described)),
     };
   },
-  detail: ([id = state.device_id]) => (id === state.device_id ? settings() : device(id)),
+  usual: () => state.device_id,
+  detail: ([id]) => (id === state.device_id ? settings() : device(id)),
 };

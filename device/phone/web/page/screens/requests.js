@@ -34,13 +34,20 @@ export const kinds = {
 const outcomes = new Map();
 /** @type {Set<string>} The requests whose answer is on its way. */
 const answering = new Set();
+let lastEnded = 0;
+
+/** @type {(code: string, outcome: string) => void} */
+function end(code, outcome) {
+  outcomes.set(code, outcome);
+  lastEnded = Date.now();
+}
 
 /** @type {(verb: "approve" | "decline", code: string) => Promise<void>} */
 async function answer(verb, code) {
   answering.add(code);
   try {
     await call(verb, { code });
-    outcomes.set(code, verb === "approve" ? "Approved" : "Declined");
+    end(code, verb === "approve" ? "Approved" : "Declined");
   } finally {
     answering.delete(code);
   }
@@ -55,7 +62,7 @@ async function learnOutcome(code) {
     throw error;
   });
   const word = words[ended];
-  if (word && !outcomes.has(code) && !answering.has(code)) outcomes.set(code, word + (ended === "approved" || ended === "declined" ? " elsewhere" : ""));
+  if (word && !outcomes.has(code) && !answering.has(code)) end(code, word + (ended === "approved" || ended === "declined" ? " elsewhere" : ""));
 }
 
 /** @param {{request: OpenRequest, outcome?: string, online: boolean}} shown */
@@ -82,7 +89,6 @@ export const requests = {
   main() {
     // An ended request keeps its place, so that no other slides under a finger. The
     // ended ones make room for a new one only if nothing has been answered for a while.
-    let lastOpen = 0;
     /** @type {Map<string, OpenRequest>} */
     const seen = new Map();
     const list = h("div", "cards");
@@ -98,8 +104,8 @@ export const requests = {
       node: pane({ title: "Requests" }, h("div", "scroll board answers", list, unknown)),
       async refresh() {
         const waiting = new Map(open().map((request) => [request.code, request]));
-        if ([...seen.keys()].some((code) => !outcomes.has(code))) lastOpen = Date.now();
-        else if (waiting.size && Date.now() - lastOpen > 3000) seen.clear();
+        const quiet = Date.now() - lastEnded > 3000 && [...seen.keys()].every((code) => outcomes.has(code));
+        if (waiting.size && quiet) seen.clear();
         for (const [code, request] of waiting) seen.set(code, request);
         redraw();
         const gone = [...seen.keys()].filter((code) => state.online && !waiting.has(code) && !outcomes.has(code) && !answering.has(code));

@@ -45,8 +45,9 @@ export function welcome(arrivedBy) {
       button("plain", recover, "Use a recovery code"));
   }
 
-  /** @param {string} link */
-  async function follow(link) {
+  /** @param {string} given a link, or what a QR code for this app holds */
+  async function follow(given) {
+    const link = new URLSearchParams(given.slice(given.indexOf("#") + 1)).get("pair") ?? given;
     const { operator, recovery_code } = await call("read_link", { link });
     const where = facts([["Operator", operator]]);
     if (!recovery_code) {
