@@ -26,6 +26,9 @@ func (c *connection) append(items []protocol.Item) step {
 		if err := in.pay(len(items)); err != nil {
 			return nil, err
 		}
+		if err := in.q.Foresee(in.Key, headers); err != nil {
+			return nil, err
+		}
 		verdicts := make([]protocol.Verdict, len(items))
 		for i, err := range flaws {
 			if err == nil {

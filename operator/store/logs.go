@@ -135,22 +135,3 @@ func (q Queries) Records(log int64, after, until uint64, each func(records [][]b
 	}
 	return err
 }
-
-// Accepted is the answer that an append got.
-type Accepted struct {
-	Digest protocol.ID
-	Seq    uint64
-}
-
-// Remember notes an accepted append, unless one with this id is known: then it reports false.
-func (q Queries) Remember(a Key, item protocol.ID, answer Accepted, now protocol.Time) (bool, error) {
-	added, err := q.sql.Change(`INSERT INTO appends (airdress, item, digest, seq, at) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		int64(a), item[:], answer.Digest[:], int64(answer.Seq), int64(now))
-	return added == 1, err
-}
-
-// Recall returns the answer that an append with this id got, or nil.
-func (q Queries) Recall(a Key, item protocol.ID) (*Accepted, error) {
-	return query.First(q.sql, func(r *Accepted) []any { return []any{fixed(&r.Digest), &r.Seq} },
-		`SELECT digest, seq FROM appends WHERE airdress = ? AND item = ?`, a, item[:])
-}

@@ -60,6 +60,8 @@ type opening struct {
 	// started tells one run of one server from another, and updates counts the calls of Update by anyone.
 	started, updates int64
 	progress         map[protocol.Hash]Progress
+	// foreseen holds the ids that Foresee has looked up, with nil for one that has no answer yet.
+	foreseen map[appendKey]*Accepted
 }
 
 // counted is a Pipeline that counts its writes.
@@ -132,7 +134,7 @@ func (s *Store) open(q Queries, roots []protocol.Hash) (o opening, err error) {
 	if err := q.sql.Exec(`SELECT pg_advisory_xact_lock(?, lock) FROM unnest(CAST(? AS INT[])) AS lock`, airdressLocks, locks); err != nil {
 		return o, err
 	}
-	o.progress = make(map[protocol.Hash]Progress, len(roots))
+	o.progress, o.foreseen = make(map[protocol.Hash]Progress, len(roots)), map[appendKey]*Accepted{}
 	// The one row without a root is of the whole database.
 	err = q.sql.Each(`SELECT root, edition, requests, connections, bytes, at FROM airdresses JOIN editions ON airdress = id WHERE root = ANY(?)
 		UNION ALL SELECT NULL, coalesce((SELECT edition FROM editions WHERE airdress = 0), 0), 0,

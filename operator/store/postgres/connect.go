@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -51,7 +52,7 @@ const settings = `
 -- A commit is answered only once it is on disk, also that of any synchronous standby.
 SELECT set_config('synchronous_commit', CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, FALSE);
 -- A replica that freezes or vanishes loses its locks.
-SET idle_in_transaction_session_timeout = '20s';
+SET idle_in_transaction_session_timeout = '10s';
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 3; SET tcp_keepalives_count = 3; SET tcp_user_timeout = 20000;
 -- Each query has an index, and is planned once, perhaps while its table is still empty.
 SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off`
@@ -76,17 +77,25 @@ func describe(c *pgx.ConnConfig) string {
 	return fmt.Sprintf("the database %q at %s", cmp.Or(c.Database, c.User), net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))))
 }
 
+// passes reports whether a server refuses only for now, as while it starts or is full. Those are SQLSTATE classes 08, 53 and 57.
+func passes(refusal *pgconn.PgError) bool {
+	return slices.ContainsFunc([]string{"08", "53", "57"}, func(class string) bool { return strings.HasPrefix(refusal.Code, class) })
+}
+
 // explain puts a failure to connect in one sentence.
 func explain(c *pgx.ConnConfig, err error) error {
 	if known, ok := errors.AsType[*fault.Error](err); ok {
 		return known
 	}
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+	refusal, refused := errors.AsType[*pgconn.PgError](err)
+	if refused && !passes(refusal) {
 		return fault.New(fault.Refused, "cannot use %s: %s", describe(c), refusal.Message).
 			WithHint("check the URL's user, password and database, and that the user may create tables there")
 	}
 	cause := err.Error()
-	if dial, ok := errors.AsType[*net.OpError](err); ok {
+	if refused {
+		cause = refusal.Message
+	} else if dial, ok := errors.AsType[*net.OpError](err); ok {
 		cause = dial.Err.Error()
 	} else if connect, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		cause, _, _ = strings.Cut(connect.Unwrap().Error(), "\n")

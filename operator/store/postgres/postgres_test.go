@@ -56,6 +56,7 @@ func TestOnACluster(t *testing.T) {
 		"a copy has every table":               copyHasEveryTable,
 		"any text can be asked for":            anyTextCanBeAskedFor,
 		"a failed statement undoes the others": failedStatementUndoesTheOthers,
+		"a batch's ids take one round trip":    idsTakeOneRoundTrip,
 		"airdresses do not wait for others":    airdressesDoNotWaitForOthers,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, cluster.NewDatabase(t)) })
@@ -68,6 +69,8 @@ func TestOnACluster(t *testing.T) {
 	refusal(t, database+"&default_transaction_read_only=on", fault.Unreachable, "read only")
 
 	testpostgres.Run(t, database, `CREATE ROLE guest LOGIN PASSWORD 'other'`)
+	testpostgres.Run(t, database, `CREATE ROLE crowded LOGIN CONNECTION LIMIT 0`)
+	refusal(t, strings.Replace(database, "airdress@", "crowded@", 1), fault.Unreachable, "too many connections")
 	cluster.Crash()
 	refusal(t, database, fault.Unreachable, "cannot reach")
 	Check(t, os.WriteFile(filepath.Join(cluster.Dir, "pg_hba.conf"), []byte("local all guest scram-sha-256\nlocal all all trust\n"), 0o600))
@@ -177,4 +180,28 @@ func airdressesDoNotWaitForOthers(t *testing.T, database string) {
 		return nil
 	}))
 	Check(t, <-same)
+}
+
+func idsTakeOneRoundTrip(t *testing.T, database string) {
+	db := open(t, database)
+	var headers []*protocol.Header
+	for i := range 100 {
+		headers = append(headers, &protocol.Header{ID: protocol.ID{byte(i % 50)}, Digest: protocol.ID{1}})
+	}
+	for round, wantNew := range []int{50, 0} {
+		Check(t, db.UpdateAirdresses(nil, func(q store.Queries) error {
+			Check(t, q.Foresee(1, headers))
+			added := 0
+			for i, h := range headers {
+				if Must(q.Remember(1, h.ID, store.Accepted{Seq: uint64(100*round + i)}, 1))(t) {
+					added++
+				}
+				Equal(t, Must(q.Recall(1, h.ID))(t).Seq, uint64(i%50))
+			}
+			Equal(t, added, wantNew)
+			last := testpostgres.Run(t, database, `SELECT query FROM pg_stat_activity WHERE state = 'idle in transaction'`)[0][0].(string)
+			Equal(t, strings.Contains(last, "item = ANY"), true)
+			return nil
+		}))
+	}
 }
