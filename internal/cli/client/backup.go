@@ -81,5 +81,8 @@ func restore(r *shell.Run) (err error) {
 	if done.Replaced != "" {
 		text += "What it replaced is in " + done.Replaced + "\n"
 	}
+	if !r.IsSet("phone") {
+		text += "If a phone was stolen or revoked since the backup, restore again with --phone ID before you serve.\n"
+	}
 	return r.Print(done, "%sStart the operator and the devices' hosts. Then run a command on each phone:\n  airdress-agent phone devices", text)
 }
