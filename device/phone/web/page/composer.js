@@ -46,8 +46,11 @@ function make(prompt, send) {
     go.disabled = !state.online || !box.value.trim();
     go.ariaBusy = sending ? "true" : null;
     box.placeholder = state.online ? prompt : "You can send once you are online";
+    // The form keeps its height while the box is measured, or the messages above would jump.
+    node.style.minHeight = `${node.offsetHeight}px`;
     box.style.height = "auto";
     if (box.value) box.style.height = `${box.scrollHeight}px`;
+    node.style.minHeight = "";
   }
 
   /** @param {Entry} [entry] */

@@ -165,8 +165,14 @@ export const row = ({ href, lead, title, aside, text, end }) =>
   h(href ? "a" : "div", { class: "row", href, "aria-current": href && isHere(href) && "page" }, lead,
     h("span", "lines", h("span", "line", h("bdi", "title", title), aside && h("span", "aside", aside)), text && h("span", "text", text)), end);
 
-/** Whether the page is at a link, or below it. */
-export const isHere = (/** @type {string} */ href) => `${location.hash}/`.startsWith(`${href}/`);
+let here = "";
+const isHere = (/** @type {string} */ href) => `${here}/`.startsWith(`${href}/`);
+
+/** Marks the rows, now and from now on, that lead to a link or to a place above it. */
+export function markRows(/** @type {string} */ href) {
+  here = href;
+  for (const link of document.querySelectorAll("a.row")) link.ariaCurrent = isHere(link.getAttribute("href") ?? "") ? "page" : null;
+}
 
 /** The link to a screen, or to a place in one. */
 export const to = (/** @type {string[]} */ ...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;

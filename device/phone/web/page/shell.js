@@ -3,7 +3,7 @@
 import { fill, h, keyed, slot } from "./dom.js";
 import { left } from "./format.js";
 import { icon } from "./icons.js";
-import { explain, isHere, report, to } from "./parts.js";
+import { explain, markRows, report, to } from "./parts.js";
 import { coalesced, Refusal, state } from "./phone.js";
 
 /**
@@ -65,23 +65,19 @@ export function shell(screens) {
 
   /** @type {{screen?: Screen, at?: string, main?: View, detail?: View}} */
   const open = {};
-  /** @returns {Screen} */
   function route() {
     const [path, ...parts] = place();
     const screen = screens.find((one) => one.path === path) ?? screens[0];
-    if (screen.usual && wide.matches && parts.length === 0) {
-      history.replaceState(null, "", to(screen.path, screen.usual()));
-      return route();
-    }
     const at = `${location.hash} ${parts.length > 0 || wide.matches}`;
     if (at === open.at) return screen;
+    const shown = parts.length === 0 && wide.matches && screen.usual ? [screen.usual()] : parts;
+    markRows(to(screen.path, ...shown));
     if (screen !== open.screen) fill(panes, (open.main = mounted(screen.main())).node);
     open.detail?.node.remove();
-    open.detail = screen.detail && (parts.length || wide.matches) ? mounted(screen.detail(parts)) : undefined;
+    open.detail = screen.detail && (parts.length || wide.matches) ? mounted(screen.detail(shown)) : undefined;
     if (open.detail) panes.append(open.detail.node);
     node.classList.toggle("deep", Boolean(open.detail && parts.length));
     node.classList.toggle("split", Boolean(screen.detail));
-    for (const link of panes.querySelectorAll("a.row")) link.ariaCurrent = isHere(link.getAttribute("href") ?? "") ? "page" : null;
     if (open.at) {
       const arrived = (parts.length && open.detail) || open.main;
       /** @type {HTMLElement | null | undefined} */ (arrived?.node.querySelector("[autofocus]") ?? arrived?.node.querySelector("h1"))?.focus({ preventScroll: true });
