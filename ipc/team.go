@@ -45,7 +45,9 @@ type Context struct {
 	Airdress    string          `json:"airdress"`
 	Device      string          `json:"device"`
 	Standing    roster.Standing `json:"standing"`
-	Topics      []Followed      `json:"topics"`
+	// Profile is what the device said of itself when it joined.
+	Profile roster.Profile `json:"profile"`
+	Topics  []Followed     `json:"topics"`
 	// Peers is the first page of the other sessions on the bus, and MorePeers means that bus_sessions has more.
 	Peers         []bus.Session             `json:"peers"`
 	MorePeers     bool                      `json:"more_peers,omitempty"`

@@ -216,7 +216,7 @@ func TestALiveConversationIsForItsParticipantsAndTheOwner(t *testing.T) {
 	Refused(t, Failure(Call(studio.Editor("idle"), ipc.TeamLive, Args{"id": live, "text": "me too"})), fault.Refused)
 	p := other.Probe().Online()
 	Check(t, p.Bus.Sync(n.Ctx()))
-	Equal(t, len(Must(p.Bus.LastSaid("", Must(Must(p.Bus.Board())(t).Card(team.Live, live))(t), 0, 10))(t)), 0)
+	Equal(t, len(Must(p.Bus.LastSaid("", Must(Must(p.Bus.Board())(t).Card(team.Live, live))(t), 0, 100, 10))(t)), 0)
 
 	// The brake holds here too, until the owner speaks.
 	hops := func() int {

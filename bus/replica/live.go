@@ -22,7 +22,7 @@ func (r *Replica) say(ctx context.Context, w Writer, c *team.Card, by bus.Addres
 	}
 	if by != team.TheOwner {
 		log := r.logOf(bus.Direct)
-		last, err := r.LastSaid(w.Name, c, r.member.Back(log, r.member.Head(log), protocol.MaxBatch), 1)
+		last, err := r.LastSaid(w.Name, c, r.member.Back(log, r.member.Head(log), protocol.MaxBatch), theEnd, 1)
 		if err != nil {
 			return team.Outcome{}, err
 		}
@@ -71,9 +71,10 @@ func (r *Replica) said(reader string, c *team.Card, seqs []uint64, each func(*bu
 	return err
 }
 
-// LastSaid returns the newest few of a live conversation's messages after a position, oldest first.
-func (r *Replica) LastSaid(reader string, c *team.Card, after uint64, most int) (items []bus.Item, err error) {
+// LastSaid returns the newest few of the messages about a card, after one position and up to another, oldest first.
+func (r *Replica) LastSaid(reader string, c *team.Card, after, through uint64, most int) (items []bus.Item, err error) {
 	seqs, err := r.saidAt(c, after)
+	seqs = slices.DeleteFunc(seqs, func(seq uint64) bool { return seq > through })
 	if slices.Reverse(seqs); err == nil {
 		err = r.said(reader, c, seqs, func(item *bus.Item) bool {
 			items = append(items, *item)

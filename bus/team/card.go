@@ -7,6 +7,7 @@ import (
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 // OwnerName is how the owner is shown. No session's name has a space.
@@ -85,6 +86,13 @@ func (c *Card) Involves(session bus.Address) bool {
 	return among(session, c.parties()...) || among(session, c.Waiting...)
 }
 
+// AwaitsOwner reports whether the next step is the owner's.
+func (c *Card) AwaitsOwner() bool {
+	provided := slices.ContainsFunc(c.Evidence, func(e Evidence) bool { return e.Status == Provided })
+	return !c.Ended() && (c.Status == StopNeeded || c.Kind == Suggestion && c.Status == Open || among(TheOwner, c.Assignee) ||
+		c.Kind == Gate && (c.Status == Blocked || provided && among(TheOwner, c.Consumer)))
+}
+
 // Brief returns the card without its longer texts, for a list.
 func (c *Card) Brief() Card {
 	brief := *c
@@ -93,6 +101,22 @@ func (c *Card) Brief() Card {
 		brief.Evidence = append(brief.Evidence, Evidence{Number: e.Number, Label: e.Label, Status: e.Status})
 	}
 	return brief
+}
+
+// Printable returns the card with nothing in its texts that could steer a display. Titles and labels never hold any.
+func (c *Card) Printable() Card {
+	plain := c.clone()
+	texts := []*string{&plain.Body, &plain.Note}
+	for i := range plain.Evidence {
+		texts = append(texts, &plain.Evidence[i].Note, &plain.Evidence[i].Remark)
+	}
+	for i := range plain.Participants {
+		texts = append(texts, &plain.Participants[i].Note)
+	}
+	for _, text := range texts {
+		*text = protocol.Printable(*text)
+	}
+	return *plain
 }
 
 func (c *Card) clone() *Card {

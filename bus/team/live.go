@@ -100,10 +100,10 @@ func (c *Card) Message(from bus.Address, p bus.Payload) (bus.Payload, error) {
 	return p, nil
 }
 
-// Holds reports whether a verified item is a message of a live conversation: one of its own parties wrote it, before any stop.
+// Holds reports whether a verified item is a message about the card. In a live conversation only its own parties' count, up to any stop.
 func (c *Card) Holds(item *bus.Item) bool {
-	return item.Kind == bus.KindMessage && item.Card == c.ID && (item.FromOwner || c.seat(item.From) >= 0) &&
-		(!c.Ended() || !item.SentAt.After(c.UpdatedAt))
+	heard := (item.FromOwner || c.seat(item.From) >= 0) && (!c.Ended() || !item.SentAt.After(c.UpdatedAt))
+	return item.Kind == bus.KindMessage && item.Card == c.ID && (heard || c.Kind != Live)
 }
 
 // Running returns the live conversation between just these sessions that has not been stopped, or nil.

@@ -66,6 +66,9 @@ func (s *session) context(ctx context.Context, _ ipc.None) (c ipc.Context, err e
 		SessionName: s.name(), Airdress: status.Airdress, Device: status.Label, Standing: status.Standing,
 		Conversations: []transcript.Conversation{}, Live: team.List(live).Cards, Counts: v.inbox.Counts,
 	}
+	if c.Profile, err = h.profile(ctx, ipc.None{}); err != nil {
+		return c, err
+	}
 	if c.Topics, err = s.followed(v.topics); err != nil {
 		return c, err
 	}

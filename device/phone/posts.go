@@ -5,6 +5,7 @@ import (
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
+	"github.com/airdress/airdress/bus/team"
 	"github.com/airdress/airdress/internal/protocol"
 )
 
@@ -27,6 +28,10 @@ func (p *Phone) Publish(ctx context.Context, post Posting) (err error) {
 	case post.ReplyTo != protocol.ID{}:
 		var parent bus.Item
 		parent, err = p.Bus.Find(replica.Everyone, post.ReplyTo)
+		if parent.Card != 0 && p.isLive(parent.Card) { // so that all hear it, and it can be the stop
+			_, err = p.TakeOnce(ctx, post.Once, team.Live, team.Request{ID: parent.Card, Text: post.Text})
+			return err
+		}
 		payload.Answer(&parent, p.OperatorNow().UTC())
 		if payload.Hops = 0; parent.Topic == bus.Direct && parent.From == p.Bus.Address(w.Name) {
 			payload.To = parent.To

@@ -165,10 +165,11 @@ func (a *App) current() *phone.Phone {
 func (a *App) relayChanges(p *phone.Phone) {
 	defer a.changed()
 	for {
-		changed := p.Changed()
+		changed, stepped := p.Changed(), p.Bus.TeamChanged()
 		a.changed()
 		select {
 		case <-changed:
+		case <-stepped:
 		case <-p.Heard:
 		case <-p.Posted:
 		case <-p.Done():

@@ -47,6 +47,8 @@ type overview struct {
 	Requests      []phone.Request  `json:"requests"`
 	Conversations []conversation   `json:"conversations"`
 	Alerts        []alert          `json:"alerts"`
+	// Awaiting counts the team's cards whose next step is the owner's.
+	Awaiting int `json:"awaiting"`
 }
 
 type alert struct {
@@ -99,6 +101,9 @@ var _ = onApp("overview", func(a *App, _ context.Context, _ none) (o overview, e
 	}
 	for _, raised := range slices.Backward(p.Alerts()) {
 		o.Alerts = append(o.Alerts, alert{raised.At.UTC(), raised.Message})
+	}
+	if o.Awaiting, err = awaiting(p); err != nil {
+		return o, err
 	}
 	o.Conversations, err = a.conversations(p)
 	return o, err

@@ -15,8 +15,7 @@
 //   - A call is `var _ = onPhone("name", func…)` in any file of package app. Logic that a terminal
 //     phone could use belongs in package phone.
 //   - A screen is a module that exports a Screen (see page/shell.js), listed in page/main.js. Its
-//     views' refresh runs after every change. A view for the Team tab goes in screens/team.js's
-//     sections, and one for the settings in screens/settings.js's.
+//     views' refresh runs after every change. A view for the settings goes in screens/settings.js's sections.
 //   - A kind of request shows with its Asks, and Approve and Decline. For more, add to kinds in screens/requests.js.
 //   - Nodes come from h and the parts in page/dom.js and page/parts.js, which make text nodes of all
 //     strings. The policy has no room for inline styles or markup.

@@ -118,6 +118,9 @@ func showContext(r *shell.Run) error {
 	}
 	var rows sheet
 	rows.add("session", "%s@%s in %s, %s", c.SessionName, c.Device, c.Airdress, c.Standing)
+	for _, fact := range c.Profile.Facts() {
+		rows.add(fact.Name, "%s", fact.Value)
+	}
 	for _, topic := range c.Topics {
 		rows.add("topic", "%s, read to %d of %d", topic.Name, topic.Cursor, topic.LastSeq)
 	}
