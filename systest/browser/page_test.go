@@ -168,6 +168,8 @@ func (p *page) text(selector string) string {
 // findControl returns the middle of the last control that has a name and that a finger would hit.
 // A name is the control's label or its first line, and a tab's count does not belong to it.
 const findControl = `(name) => {
+	if (window.routed === undefined) addEventListener("hashchange", () => window.routed = location.hash);
+	if ((window.routed ??= location.hash) !== location.hash) return null; // the last tap's screen is still to come
 	const nameOf = (one) => one.ariaLabel?.replace(/, \d+ new$/, "") ?? (one.querySelector(".title") ?? one).innerText.trim().split("\n")[0];
 	for (const one of [...document.querySelectorAll("a, button:enabled:not([aria-busy]), summary, label, textarea")].reverse()) {
 		if (nameOf(one) !== name || !one.checkVisibility()) continue;
