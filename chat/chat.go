@@ -38,6 +38,7 @@ func (d *Draft) check() error {
 // Chat is safe for concurrent use. Its reads are of what the device holds; Sync first to see every acknowledged message.
 type Chat struct {
 	member *member.Member
+	guests Guests
 	// onMessages hears of new messages, in order, once they are stored. It must not block.
 	onMessages func([]transcript.Message)
 	// reading is held while a reader's cursors are read, changed and written.
@@ -64,14 +65,7 @@ func (c *Chat) Apply(_ *vault.Batch, _ protocol.LogID, entries []*member.Entry) 
 	if len(messages) == 0 {
 		return nil
 	}
-	return func() {
-		c.reading.Lock()
-		clear(c.counts)
-		c.reading.Unlock()
-		if c.onMessages != nil {
-			c.onMessages(messages)
-		}
-	}
+	return func() { c.Heard(messages) }
 }
 
 // show returns the message in an entry, if it is one. It rejects a malformed one.
@@ -124,6 +118,9 @@ func (c *Chat) Conversations(ctx context.Context) ([]transcript.Conversation, er
 	}
 	for id := range waiting {
 		all = append(all, transcript.Conversation{ID: id, State: protocol.PendingAdd, Members: []string{}})
+	}
+	if c.guests != nil {
+		all = append(all, c.guests.Conversations()...)
 	}
 	slices.SortFunc(all, func(a, b transcript.Conversation) int {
 		return cmp.Or(strings.Compare(a.Title, b.Title), slices.Compare(a.ID[:], b.ID[:]))
@@ -196,6 +193,9 @@ func (c *Chat) Last(conversation protocol.LogID, count int) (transcript.Page, er
 
 // fill adds a conversation's messages to a page, and returns the position that it has passed.
 func (c *Chat) fill(page *transcript.Page, room *paging.Page, conversation protocol.LogID, after uint64, own bool) (uint64, error) {
+	if passed, held, err := c.fillFromGuest(page, room, conversation, after, own); held {
+		return passed, err
+	}
 	err := c.member.Read(conversation, after, func(e *member.Entry) bool {
 		switch message, is := c.show(e); {
 		case e.Problem != "":

@@ -24,9 +24,8 @@ func (c *Chat) unread(reader string, from Cursors, room *paging.Page) (page tran
 	before, _, err = vault.Get[Cursors](c.member.Vault(), c.cursorsKey(reader))
 	after = Cursors{}
 	maps.Copy(after, before)
-	for _, conversation := range c.member.Conversations() {
-		id := conversation.ID
-		if start := max(before[id], from[id]); err == nil && !page.More && start < c.member.Head(id) {
+	for id, head := range c.heads() {
+		if start := max(before[id], from[id]); err == nil && !page.More && start < head {
 			after[id], err = c.fill(&page, room, id, start, false)
 		}
 	}

@@ -225,6 +225,8 @@ type Send struct {
 // Sent names a chat message.
 type Sent struct {
 	MessageID protocol.ID `json:"message_id"`
+	// Queued means that a message to a contact is stored on the device, and leaves once the operator takes it.
+	Queued bool `json:"queued,omitempty"`
 	Mail
 }
 

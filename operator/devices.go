@@ -66,7 +66,7 @@ func (s *space) forget(device protocol.ID, signOut bool) error {
 	if signOut {
 		err = errors.Join(err, s.q.SignOutDevice(s.Key, device))
 	}
-	return errors.Join(err, s.q.DropKeyPackages(s.Key, device), s.q.SetPushEndpoint(s.Key, device, ""))
+	return errors.Join(err, s.q.DropKeyPackages(s.Key, device), s.q.SetPushEndpoint(s.Key, device, ""), s.retireContacts(device))
 }
 
 // lastWrites returns the position of some devices' last item in each log but the roster.

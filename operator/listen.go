@@ -176,6 +176,7 @@ const frontPage = `This is an airdress operator. It has no pages, and links are 
 
   a setup link goes to    airdress-agent phone init --name NAME 'LINK'
   a sign-in link goes to  airdress auth login 'LINK'
+  an invite goes to       airdress contacts add 'LINK'
 
 Either can also be pasted into the phone's web app, which ` + "`airdress-agent phone web`" + ` serves.
 `
@@ -191,7 +192,7 @@ func (o *Operator) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		serveHealth(w, r)
 	case readyPath:
 		o.serveReady(w, r)
-	case "/", "/" + string(protocol.ForSetup), "/" + string(protocol.ForSignIn):
+	case "/", "/" + string(protocol.ForSetup), "/" + string(protocol.ForSignIn), "/" + string(protocol.ForContact):
 		if pages, pattern := o.further.Handler(r); pattern != "" {
 			pages.ServeHTTP(w, r)
 			return

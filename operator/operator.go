@@ -42,6 +42,7 @@ type Operator struct {
 	certificates certificates
 	counters     counters
 	pusher       *pusher
+	post         postOffice
 	// pruned wakes the sweeper.
 	pruned chan struct{}
 
@@ -93,6 +94,7 @@ func Open(ctx context.Context, config Config) (_ *Operator, err error) {
 	}
 	o.running.Go(o.sequence)
 	o.running.Go(o.sweep)
+	o.openPostOffice(o.pusher.Client)
 	return o, nil
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/airdress/airdress/internal/roster"
 )
 
-// answer closes a permission prompt with the first answer that comes. A repeat of that one changes nothing.
+// answer closes a permission prompt, or a request about a handle or a contact, with the first answer that comes. A repeat of that one changes nothing.
 func (c call) answer(answer protocol.Answer) (none protocol.None, err error) {
 	filed, err := c.request(answer.Code)
 	switch {
@@ -22,6 +22,9 @@ func (c call) answer(answer protocol.Answer) (none protocol.None, err error) {
 	request, err := c.roster.OpenRequest(filed.Request)
 	if err == nil {
 		err = c.roster.CheckAnswer(request, answer, c.now)
+	}
+	if err == nil && answer.Allow && request.Kind == roster.Handle {
+		err = c.grantHandle(request)
 	}
 	if err == nil {
 		err = c.q.SetAnswer(c.Key, answer)

@@ -35,6 +35,8 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 		err = c.checkAssignable(request, c.device)
 	} else if request.Device != c.device {
 		err = fault.New(fault.Refused, "a device asks only for itself")
+	} else {
+		err = c.checkSubject(request)
 	}
 	if err != nil {
 		return none, err

@@ -137,6 +137,9 @@ func (o *Operator) run(batch []job) {
 		if s.publish(); s.pruned && o.replica == nil { // PostgreSQL frees its own space
 			o.sweepSoon()
 		}
+		if s.lettersDue {
+			o.forwardSoon()
+		}
 		if s.forPhones {
 			o.wakePhones(s)
 		}

@@ -31,6 +31,7 @@ type space struct {
 	requestsChanged bool
 	pruned          bool
 	forPhones       bool
+	lettersDue      bool
 }
 
 // openLog is a log with the records that this transaction adds.

@@ -22,9 +22,14 @@ type Message struct {
 	Text        string      `json:"text"`
 	At          time.Time   `json:"at"`
 	ReplyTo     protocol.ID `json:"reply_to,omitzero"`
+	// Contact is the DID of the other person's agent, in a conversation with one. Its messages have ContactRole.
+	Contact string `json:"contact,omitempty"`
 	// Hops is set in a push. It counts the agents' messages since the owner's last.
 	Hops int `json:"hops,omitempty"`
 }
+
+// ContactRole is the FromRole of another person's agent.
+const ContactRole = "contact"
 
 // FromOwner reports whether a phone sent the message.
 func (m *Message) FromOwner() bool { return m.FromRole == string(roster.Phone) }
@@ -51,6 +56,8 @@ type Conversation struct {
 	Title   string                   `json:"title"`
 	State   protocol.AssignmentState `json:"state"`
 	Members []string                 `json:"members"`
+	// Contact is the DID of the other person's agent, in a conversation with one.
+	Contact string `json:"contact,omitempty"`
 }
 
 // ParseID reads a conversation's id.

@@ -56,7 +56,7 @@ func (s *session) chatPage(ctx context.Context, want ipc.ReadChat) (transcript.P
 	if err != nil {
 		return transcript.Page{}, fault.New(fault.Invalid, "%.40q is not a cursor", want.Cursor).WithHint("pass the next_cursor of the last page")
 	}
-	if _, known := s.host.device.Conversation(id); !known {
+	if _, known := s.host.device.Conversation(id); !known && !s.host.contacts.Holds(id) {
 		return transcript.Page{}, s.host.chat.Outside(ctx, id)
 	}
 	page, err := s.host.chat.Read(id, after, room)
@@ -72,6 +72,10 @@ func (s *session) send(ctx context.Context, send ipc.Send) (ipc.Sent, error) {
 		return ipc.Sent{}, err
 	}
 	id, err := s.writeID(send.Once)
+	if err == nil && s.host.contacts.Holds(conversation) {
+		id, queued, err := s.host.contacts.Send(ctx, conversation, id, chat.Draft{Text: send.Text, ReplyTo: send.ReplyTo})
+		return ipc.Sent{MessageID: id, Queued: queued}, err
+	}
 	if err == nil && s.hello.Join && !s.listed.Load() {
 		err = s.readyForChat(ctx)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/device"
+	"github.com/airdress/airdress/device/contacts"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
 )
@@ -19,11 +20,12 @@ type Host struct {
 	// Socket is the path that it listens on.
 	Socket string
 
-	self   ipc.Welcome
-	device *device.Device
-	bus    *replica.Replica
-	chat   *chat.Chat
-	server *ipc.Server
+	self     ipc.Welcome
+	device   *device.Device
+	bus      *replica.Replica
+	chat     *chat.Chat
+	contacts *contacts.Contacts
+	server   *ipc.Server
 
 	life    context.Context
 	stop    context.CancelFunc
@@ -61,7 +63,11 @@ func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, e
 	h.retired, h.makeWay = context.WithCancel(context.Background())
 	h.life, h.stop = context.WithCancel(context.Background())
 	h.chat = chat.Attach(d.Member, h.pushMessages)
-	if h.bus, err = replica.Attach(d.Member, h.hear); err == nil {
+	if h.contacts, err = contacts.Open(d.Member, h.chat.Heard); err == nil {
+		h.chat.Host(h.contacts)
+		h.bus, err = replica.Attach(d.Member, h.hear)
+	}
+	if err == nil {
 		h.Socket, err = ipc.SocketPath(d.Folder.Dir, d.Profile.Key())
 	}
 	if err == nil {
@@ -76,6 +82,7 @@ func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, e
 	d.Start()
 	h.running.Go(h.keepApproved)
 	h.running.Go(h.keepTidy)
+	h.running.Go(func() { h.contacts.Run(h.life) })
 	h.running.Go(h.followRestores)
 	return h, nil
 }

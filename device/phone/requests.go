@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/contact"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
@@ -27,6 +28,9 @@ type Request struct {
 	// Prompt is a permission's, and Profile a join's or a renewal's.
 	Prompt  *Prompt        `json:"prompt,omitempty"`
 	Profile roster.Profile `json:"profile,omitzero"`
+	// Handle is the one that is claimed, and Contact what is asked about another person's agent.
+	Handle  contact.Handle `json:"handle,omitempty"`
+	Contact *contact.Ask   `json:"contact,omitempty"`
 	// Remark is what else the owner should know, and Obstacle why this phone will not approve it.
 	Remark   string `json:"remark,omitempty"`
 	Obstacle string `json:"obstacle,omitempty"`
@@ -48,6 +52,8 @@ func (p *Phone) describe(q member.Request) Request {
 		p.describeApplication(q, &shown)
 	case roster.Permission:
 		p.describePrompt(q, &shown)
+	case roster.Handle, roster.Contact:
+		_ = describeSubject(q.Request, &shown) // which makes it an Obstacle
 	case roster.Assignment:
 		shown.Asks = "to be in a conversation that this phone is not in"
 		if conversation, known := p.Conversation(q.Conversation); known {
@@ -104,6 +110,8 @@ func (p *Phone) Approve(ctx context.Context, code protocol.Code) (Request, error
 		if err == nil {
 			err = p.addToBus(ctx, q)
 		}
+	case open && (q.Kind == roster.Handle || q.Kind == roster.Contact):
+		err = p.consent(ctx, q.Request)
 	case open:
 		err = p.grant(ctx, q.Request)
 	}

@@ -45,6 +45,8 @@ const (
 	SessionNameAmbiguous Code = "session_name_ambiguous"
 	SignatureRequired    Code = "signature_required"
 	Suspended            Code = "suspended"
+	HandleConflict       Code = "handle_conflict"
+	ContactStopped       Code = "contact_stopped"
 	OnboardingRequired   Code = "onboarding_required"
 	SecretDetected       Code = "secret_detected"
 	Restricted           Code = "restricted"
@@ -107,6 +109,8 @@ var codes = map[Code]struct {
 	SecretDetected:       {exitRefused, "leave the secret out, and say where it is kept"},
 	Restricted:           {exitRefused, "the owner can list this device with `airdress-agent phone topic restrict TOPIC DEVICE...`"},
 	OnboardingRequired:   {exitNeedsApproval, "ask the owner for it, and join again with --onboarding-string, or the tool's onboarding_string"},
+	HandleConflict:       {exitConflict, "claim another nick; without one, `airdress handle claim` suggests some"},
+	ContactStopped:       {exitRefused, "tell the owner, who can start again with `airdress contacts add`"},
 	Suspended:            {exitNeedsApproval, "the owner can resume it with `airdress-agent phone resume DEVICE`"},
 }
 

@@ -50,6 +50,7 @@ var formats = []format{
 	{prefix: "AGE-SECRET-KEY-", what: aPrivateKey, body: upper | digit, least: 50},
 
 	{prefix: "/setup#", what: "an airdress setup link", body: urlSafe, least: 40},
+	{prefix: "/contact#", what: "an airdress invite link", body: urlSafe, least: 40},
 	{prefix: "/signin#", what: "an airdress sign-in link", body: urlSafe, least: 40},
 	{prefix: "airdress_assistant_", what: "an airdress assistant's token", body: urlSafe, least: 40},
 

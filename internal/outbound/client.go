@@ -38,7 +38,7 @@ type Client struct {
 func New(guard Guard, roots *x509.CertPool) *Client {
 	const idleConnections = 16
 	return &Client{Guard: guard, transport: &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: Timeout, Control: guard.control}).DialContext,
+		DialContext:         (&net.Dialer{Timeout: Timeout, Control: guard.control, Resolver: guard.DNS}).DialContext,
 		TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: Timeout, MaxResponseHeaderBytes: maxHeader, DisableCompression: true,
 		ForceAttemptHTTP2: true, MaxIdleConns: idleConnections, IdleConnTimeout: time.Minute,

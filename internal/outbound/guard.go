@@ -3,6 +3,7 @@
 package outbound
 
 import (
+	"net"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -19,6 +20,8 @@ const MaxURL = 4 << 10
 type Guard struct {
 	// Allow holds further networks.
 	Allow []netip.Prefix
+	// DNS looks names up. nil is the system's.
+	DNS *net.Resolver
 }
 
 // ParseGuard reads a list of networks and addresses, with commas, semicolons or spaces between.

@@ -20,11 +20,14 @@ const (
 	ForSetup Purpose = "setup"
 	// ForSignIn links come from a phone, and sign one machine in.
 	ForSignIn Purpose = "signin"
+	// ForContact links come from an agent, and let one other ask to be its contact.
+	ForContact Purpose = "contact"
 )
 
 var linkHints = map[Purpose]string{
-	ForSetup:  "a setup link comes from `airdress operator serve` or `airdress operator invite`, and goes to `airdress-agent phone init`",
-	ForSignIn: "a sign-in link comes from `airdress-agent phone link`, and goes to `airdress auth login`",
+	ForSetup:   "a setup link comes from `airdress operator serve` or `airdress operator invite`, and goes to `airdress-agent phone init`",
+	ForSignIn:  "a sign-in link comes from `airdress-agent phone link`, and goes to `airdress auth login`",
+	ForContact: "an invite comes from `airdress contacts invite`, and goes to `airdress contacts add`",
 }
 
 // Invitation is the content of a one-time link.
@@ -33,7 +36,10 @@ type Invitation struct {
 	Secret   secret.Key `cbor:"1,keyasint"`
 	// Airdress and Roster are what a sign-in trusts, so they never come from the operator.
 	Airdress Hash `cbor:"2,keyasint,omitzero"`
-	Roster   Head `cbor:"3,keyasint"`
+	Roster   Head `cbor:"3,keyasint,omitzero"`
+	// Device is the agent that invites a contact, until Expires.
+	Device  ID   `cbor:"10,keyasint,omitzero"`
+	Expires Time `cbor:"11,keyasint,omitempty"`
 }
 
 const linkChecksumSize = 4
@@ -69,7 +75,7 @@ func ParseLink(text string, want Purpose) (Invitation, error) {
 		return Invitation{}, fault.New(fault.BadLink, "the link is cut short or mistyped")
 	}
 	invitation, err := Decode[Invitation](content)
-	if err != nil || invitation.Secret.IsZero() || (want == ForSignIn && invitation.Roster.Seq == 0) {
+	if err != nil || invitation.Secret.IsZero() || (want == ForSignIn && invitation.Roster.Seq == 0) || (want == ForContact && invitation.Device == ID{}) {
 		return Invitation{}, fault.New(fault.VersionMismatch, "the link was made by another release of airdress")
 	}
 	invitation.Operator, err = ParseOperatorURL(address[:slash])

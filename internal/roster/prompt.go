@@ -47,7 +47,7 @@ func (r *Roster) answerStatement(q *Request, answer protocol.Answer) []byte {
 	return protocol.Statement("answer", slices.Concat(r.airdress[:], q.Hash[:], protocol.Encode(answer)))
 }
 
-// Answer returns a phone's signed answer to a Permission request.
+// Answer returns a phone's signed answer to a Permission, Handle or Contact request.
 func (r *Roster) Answer(q *Request, allow bool, key ed25519.PrivateKey) protocol.Answer {
 	answer := protocol.Answer{Code: q.Code, Allow: allow, Phone: protocol.DeviceID(key.Public().(ed25519.PublicKey)), Roster: r.Head()}
 	answer.Signature = ed25519.Sign(key, r.answerStatement(q, answer))
@@ -56,7 +56,7 @@ func (r *Roster) Answer(q *Request, allow bool, key ed25519.PrivateKey) protocol
 
 // CheckAnswer accepts only the answer to this very prompt, in its time, of a phone that is in good standing now.
 func (r *Roster) CheckAnswer(q *Request, answer protocol.Answer, now protocol.Time) error {
-	if q.Kind != Permission || answer.Code != q.Code || !r.IsPhone(answer.Phone) ||
+	if !q.Kind.answered() || answer.Code != q.Code || !r.IsPhone(answer.Phone) ||
 		!ed25519.Verify(r.devices[answer.Phone].Key, r.answerStatement(q, answer), answer.Signature) {
 		return refuse("no phone signed the answer to prompt %s", q.Code)
 	}

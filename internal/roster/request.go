@@ -26,10 +26,16 @@ const (
 	PolicyChange RequestKind = "policy"
 	// Permission asks whether an agent on Device, which signs it, may use a tool once. It encloses a Prompt.
 	Permission RequestKind = "permission"
+	// Handle asks for a public name for Device, and Contact about another person's agent. Device signs them.
+	Handle  RequestKind = "handle"
+	Contact RequestKind = "contact"
 )
 
 // Admits reports whether granting such a request adds a device to the roster.
 func (k RequestKind) Admits() bool { return k == Join || k == PhoneJoin }
+
+// answered reports whether a phone grants such a request with an Answer, and not with an item.
+func (k RequestKind) answered() bool { return k == Permission || k == Handle || k == Contact }
 
 func (k RequestKind) life() time.Duration {
 	if k == Permission {
@@ -53,6 +59,8 @@ type Request struct {
 	// Enclosure holds a Prompt, or the Application of a join or a renewal. Onboarded means that this has an onboarding string.
 	Enclosure *Enclosure `cbor:"9,keyasint,omitempty"`
 	Onboarded bool       `cbor:"10,keyasint,omitempty"`
+	// Subject is what a Handle or a Contact request is about. Package contact reads it.
+	Subject []byte `cbor:"20,keyasint,omitempty"`
 
 	// Code and Hash are computed from the bytes that were sent, and never taken from them.
 	Code protocol.Code `cbor:"-"`
@@ -120,7 +128,7 @@ func (r *Roster) OpenRequest(signed protocol.SignedRequest) (*Request, error) {
 		return nil, fault.New(fault.Refused, "a request must concern an agent device, unless it asks for a further phone")
 	}
 	switch q.Kind {
-	case Join, PhoneJoin, Renewal, PolicyChange, Permission:
+	case Join, PhoneJoin, Renewal, PolicyChange, Permission, Handle, Contact:
 		if q.Kind == PolicyChange && (q.Topic == nil || q.Topic.Log.Kind() != protocol.TopicKind) {
 			return nil, refuse("a change of policy names no topic")
 		}

@@ -1,6 +1,8 @@
 package tools
 
 import (
+	"slices"
+
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/ipc"
 )
@@ -28,7 +30,7 @@ var (
 const DeviceJoin = "chat_device_join"
 
 // Table lists the tools.
-var Table = append([]*Tool{
+var Table = slices.Concat([]*Tool{
 	{
 		Name: string(ipc.Whoami), Open: true,
 		Help: "This session's name, its device's standing, its claims, and how messages reach it.",
@@ -133,7 +135,7 @@ var Table = append([]*Tool{
 	},
 	{
 		Name: string(ipc.ChatConversations), Quotes: true,
-		Help: "List the owner's conversations that this device is in.",
+		Help: "List the owner's conversations that this device is in, and those with its contacts.",
 	},
 	{
 		Name: string(ipc.ChatRead), Quotes: true, Params: []Param{conversation, cursor, limit},
@@ -141,16 +143,16 @@ var Table = append([]*Tool{
 	},
 	{
 		Name: string(ipc.ChatSend), Writes: true,
-		Help: "Send a message to the owner in a conversation.",
+		Help: "Send a message in a conversation, to the owner or to a contact.",
 		Params: []Param{
 			conversation.required(), {Name: "text", Type: String, Required: true, Help: "The text, up to 16 KiB."},
 			{Name: "reply_to", Type: String, Help: "The message_id that this answers."},
 		},
 	},
-}, teamTools()...)
+}, teamTools(), contactTools())
 
 // unlisted is the calls that commands make, and that are no MCP tools.
-var unlisted = []*Tool{
+var unlisted = append(unlistedContactTools(), []*Tool{
 	{Name: string(ipc.PermissionSettle), Params: []Param{{Name: "agent", Type: String}, {Name: "call", Type: String}}},
 	{Name: string(ipc.PermissionAsk), Params: []Param{
 		{Name: "agent", Type: String}, {Name: "call", Type: String}, {Name: "tool", Type: String}, {Name: "dir", Type: String},
@@ -159,4 +161,4 @@ var unlisted = []*Tool{
 	{Name: string(ipc.DeviceProfile)},
 	{Name: string(ipc.BusCheck), Params: []Param{{Name: paramPaths, Type: Strings}}},
 	{Name: string(ipc.SessionNotices), Params: []Param{{Name: "waking", Type: Boolean}, {Name: "again", Type: Boolean}, {Name: "wait_seconds", Type: Number}}},
-}
+}...)

@@ -68,6 +68,11 @@ const (
 	Threads     Table = 'h' // log, first item, position: a reply
 	Addressed   Table = 'n' // session, time, log, position: an unread item that concerns it
 	ChatCursors Table = 'u' // session: what it has read of chat
+	Public      Table = 'S' // the device's handle, profile and invites
+	Contacts    Table = 'C' // DID: a contact, with its MLS group
+	Letters     Table = 'L' // line, number: our letter, not yet with the operator
+	Talk        Table = 'T' // conversation, position: a message to or from a contact
+	TalkIDs     Table = 'I' // conversation, message: the digest of one that we sent
 )
 
 // Key returns the key of a row of the table.

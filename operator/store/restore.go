@@ -43,7 +43,7 @@ func (r Run) jumpsOver(after uint64) bool {
 // Seats end with the incarnation's marks.
 func (q Queries) EndGrants(incarnation uint64) (err error) {
 	for _, table := range []string{
-		"setup_links", "sign_ins", "device_sign_ins", "assistants", "key_packages", "open_topics",
+		"setup_links", "sign_ins", "device_sign_ins", "assistants", "key_packages", "open_topics", "invites",
 		"editions", "log_editions", "connections",
 	} {
 		err = errors.Join(err, q.sql.Exec(`DELETE FROM `+table))

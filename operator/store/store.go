@@ -123,7 +123,7 @@ func (q Queries) Sweep(now protocol.Time) (more bool, err error) {
 			GROUP BY airdress, device HAVING max(expires) < ?2 AND count(*) FILTER (WHERE state = ?3) = 0)`, roster.PhoneJoin, now, protocol.Approved),
 		q.sql.Exec(`DELETE FROM requests WHERE expires < ?`, now.Add(-protocol.RequestLife)),
 		q.sql.Exec(`DELETE FROM requests WHERE kind = ? AND expires < ?`, roster.Permission, now.Add(-protocol.PromptLife)),
-		q.sweepConnections(),
+		q.sweepConnections(), q.sweepLines(now),
 	)
 }
 

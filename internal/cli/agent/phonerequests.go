@@ -38,6 +38,9 @@ func particulars(q phone.Request) string {
 			text += "\n  Its whole input:" + factLines(q.Prompt.Input)
 		}
 	}
+	if q.Contact != nil {
+		text = factLines(contactFacts(q.Contact))
+	}
 	if q.Remark != "" {
 		text += "\n  " + shell.OneLine(q.Remark)
 	}
@@ -70,6 +73,8 @@ func announcement(q phone.Request) string {
 	switch {
 	case q.Obstacle != "":
 		return fmt.Sprintf("%s%sTo refuse it: /decline %s", asks, more, q.Code)
+	case q.Kind == roster.Contact:
+		return fmt.Sprintf("%s%sIf so: /approve %s", asks, more, q.Code)
 	case q.Kind == roster.Permission:
 		return fmt.Sprintf("%s%sTo allow just that: /approve %s", asks, more, q.Code)
 	}

@@ -17,7 +17,7 @@ func busCommands() *cli.Command {
 	group := shell.Group("bus", "use the bus from a terminal or a script")
 	group.Flags = sessionFlags()
 	for _, tool := range tools.Table {
-		if tool.Family() != "chat" && tool.Family() != "team" {
+		if tool.Family() != "chat" && tool.Commands == "" {
 			group.Subcommands = append(group.Subcommands, verb(tool))
 		}
 	}

@@ -42,7 +42,7 @@ func serveMCP(r *shell.Run) error {
 	withhold := func(tool *tools.Tool) error {
 		var flag string
 		switch {
-		case tool.Family() == "chat" && !r.On("chat"):
+		case (tool.Family() == "chat" || tool.Family() == tools.ContactsFamily) && !r.On("chat"):
 			flag = "--chat false"
 		case r.On("read-only") && tool.Changes(nil):
 			flag = "--read-only"

@@ -38,6 +38,9 @@ func newServer(config Config, call caller, options mcp.ServerOptions) *mcp.Serve
 	options.Instructions, options.SupportedProtocolVersions = instructions, protocolVersions
 	options.Capabilities = cmp.Or(options.Capabilities, &mcp.ServerCapabilities{})
 	options.Capabilities.Tools = &mcp.ToolCapabilities{}
+	if config.Withhold(tools.Named(string(ipc.ContactsHandle))) == nil {
+		options.Instructions += tools.ContactsInstructions
+	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "airdress", Version: config.Version}, &options)
 	// Tools are served from the table, because Server.AddTool would spend a quarter of the start on copying schemas.
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {

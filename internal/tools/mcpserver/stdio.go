@@ -105,10 +105,14 @@ func pushOf(method string, params json.RawMessage) (channelPush, bool) {
 	case ipc.PushMessage:
 		var m transcript.Message
 		if json.Unmarshal(params, &m) == nil && !bus.Braked(m.Hops) {
-			return channelPush{Content: tools.FrameMessage(&m), Meta: map[string]string{
+			push := channelPush{Content: tools.FrameMessage(&m), Meta: map[string]string{
 				"kind": "chat", "conversation_id": m.Conversation.String(), "from": tools.Attribute(m.From), "from_role": m.FromRole,
 				"message_id": m.ID.String(), "seq": strconv.FormatUint(m.Seq, 10), "signed_by": bus.DeviceSigned,
-			}}, true
+			}}
+			if m.Contact != "" {
+				push.Meta["contact"] = m.Contact
+			}
+			return push, true
 		}
 	case ipc.PushLost:
 		var lost ipc.Holding

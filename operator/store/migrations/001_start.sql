@@ -189,3 +189,59 @@ CREATE TABLE key_packages (
     package  BLOB NOT NULL
 );
 CREATE INDEX key_packages_by_device ON key_packages (airdress, device);
+
+CREATE TABLE handles (
+    nick     TEXT PRIMARY KEY,
+    airdress INTEGER NOT NULL,
+    device   BLOB NOT NULL,
+    profile  BLOB NOT NULL, -- JSON, signed by the device
+    claimed  INTEGER NOT NULL,
+    seen     INTEGER NOT NULL
+);
+CREATE INDEX handles_by_device ON handles (device);
+
+CREATE TABLE invites (
+    airdress INTEGER NOT NULL,
+    device   BLOB NOT NULL,
+    invite   BLOB NOT NULL,
+    expires  INTEGER NOT NULL,
+    PRIMARY KEY (device, invite)
+);
+
+-- A device's list of contacts, sealed for one phone.
+CREATE TABLE contact_books (
+    airdress INTEGER NOT NULL,
+    device   BLOB NOT NULL,
+    phone    BLOB NOT NULL,
+    sealed   BLOB NOT NULL,
+    PRIMARY KEY (airdress, device, phone)
+);
+
+-- This operator's end of the way between a device and a contact.
+CREATE TABLE lines (
+    id       INTEGER PRIMARY KEY,
+    airdress INTEGER NOT NULL,
+    device   BLOB NOT NULL,
+    name     BLOB NOT NULL,
+    peer     BLOB NOT NULL,
+    relay    TEXT NOT NULL,
+    pass     BLOB NOT NULL, -- no hash, since it is shown to the other operator; it opens no letter
+    posted   INTEGER NOT NULL,
+    received INTEGER NOT NULL,
+    digest   BLOB NOT NULL,
+    ended    TEXT NOT NULL,
+    since    INTEGER NOT NULL,
+    due      INTEGER NOT NULL,
+    failures INTEGER NOT NULL,
+    UNIQUE (device, name)
+);
+CREATE INDEX lines_by_due ON lines (due);
+
+-- Letters that wait for the other operator, or for the device.
+CREATE TABLE letters (
+    line     INTEGER NOT NULL,
+    outbound BOOLEAN NOT NULL,
+    seq      INTEGER NOT NULL,
+    body     BLOB NOT NULL,
+    PRIMARY KEY (line, outbound, seq)
+);
