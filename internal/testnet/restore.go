@@ -38,7 +38,8 @@ func (n *Net) Restore(file string, phone ...protocol.ID) operator.Restored {
 	n.T.Helper()
 	n.StopOperator()
 	how := n.Restoration(file)
-	for _, how.Phone = range phone {
+	if len(phone) > 0 {
+		how.Phone = phone[0]
 	}
 	restored := Must(n.TryRestore(how))(n.T)
 	n.StartOperator()

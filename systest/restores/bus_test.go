@@ -22,13 +22,13 @@ func TestAfterARestoreTheBusCarriesOnAndDevicesKeepWhatTheyHad(t *testing.T) {
 	studio, laptop := n.Device("studio"), n.Device("laptop")
 	api, web := studio.Editor("api", "plans", "later"), laptop.Editor("web", "plans", "later")
 	Must(api.Post("plans", "before"))(t)
-	kept := put(api, "k", 0, "old")
+	kept := put(api, 0, "old")
 	Same(t, web.Mail(), "before")
 	backup := n.Backup()
 
 	lost := Must(api.Post("plans", "lost"))(t)
 	Must(api.Post("later", "in a lost topic"))(t)
-	put(api, "k", kept, "new")
+	put(api, kept, "new")
 	lateMachine := n.Device("late")
 	late := lateMachine.Editor("late", "plans")
 	Same(t, web.History("plans"), "before", "lost")
@@ -52,7 +52,7 @@ func TestAfterARestoreTheBusCarriesOnAndDevicesKeepWhatTheyHad(t *testing.T) {
 	Same(t, late.History("plans"), "before", "lost", "after", "answered")
 	Same(t, n.Device("newer").Editor("newer").History("plans"), "before", "after", "answered")
 
-	value, version := get(web, "k")
+	value, version := get(web)
 	Equal(t, value, `"old"`)
 	Equal(t, version, kept)
 	Eventually(t, "the session that came after the backup", func() bool {
@@ -60,7 +60,7 @@ func TestAfterARestoreTheBusCarriesOnAndDevicesKeepWhatTheyHad(t *testing.T) {
 	})
 	laptop.Restart()
 	Same(t, web.History("later"), "in a lost topic", "again")
-	value, _ = get(web, "k")
+	value, _ = get(web)
 	Equal(t, value, `"old"`)
 	laptop.Verify()
 	lateMachine.Verify()
@@ -72,7 +72,7 @@ func TestTokensAndVersionsNeverRepeatHoweverOftenABackupIsRestored(t *testing.T)
 	studio, away := n.Device("studio"), n.Device("away")
 	api, returning := studio.Editor("api", "plans"), away.Command("returning")
 	highest := api.Take(schema)
-	first := put(api, "k", 0, 0)
+	first := put(api, 0, 0)
 	backups := []string{n.Backup()}
 	rises := func(position uint64) {
 		t.Helper()
@@ -81,8 +81,8 @@ func TestTokensAndVersionsNeverRepeatHoweverOftenABackupIsRestored(t *testing.T)
 		}
 		highest = position
 	}
-	rises(put(api, "k", first, "seen by the device that goes away"))
-	get(returning, "k")
+	rises(put(api, first, "seen by the device that goes away"))
+	get(returning)
 	away.Stop()
 
 	// The last is of a history that the restore before it has abandoned.
@@ -93,14 +93,14 @@ func TestTokensAndVersionsNeverRepeatHoweverOftenABackupIsRestored(t *testing.T)
 		Same(t, api.Holders("plans"))
 		Refused(t, Failure(Call(api, ipc.BusPost, Args{"topic": "plans", "content": "fenced", "fence": "schema"})), fault.FencingStale)
 		rises(api.Take(schema))
-		_, version := get(api, "k")
-		rises(put(api, "k", version, round))
+		_, version := get(api)
+		rises(put(api, version, round))
 		backups = append(backups, n.Backup())
 	}
 
 	away.Start()
 	carryOn(n, away)
-	value, version := get(returning, "k")
+	value, version := get(returning)
 	Equal(t, value, "2")
 	Equal(t, version, highest)
 	Same(t, returning.Holders("plans"), "schema:api")
@@ -147,7 +147,7 @@ func TestRetentionWorksAcrossARestore(t *testing.T) {
 	api := studio.Editor("api", "plans")
 	log := n.Phone.BusKeys().Topic("plans")
 	n.SetPolicy("plans", protocol.PolicyChange{Open: new(true), RetentionHours: new(1)})
-	version := put(api, "k", 0, "kept")
+	version := put(api, 0, "kept")
 	prune := func(through uint64) {
 		n.Advance(2 * time.Hour)
 		n.Relay.Drop()
@@ -156,19 +156,19 @@ func TestRetentionWorksAcrossARestore(t *testing.T) {
 	prune(Must(api.Post("plans", "pruned before the backup"))(t).Seq)
 	Must(api.Post("plans", "in the backup"))(t)
 	backup := n.Backup()
-	put(api, "k", version, "lost")
+	put(api, version, "lost")
 	prune(Must(api.Post("plans", "pruned and lost"))(t).Seq)
 
 	n.Restore(backup)
 	carryOn(n, studio)
-	value, _ := get(api, "k")
+	value, _ := get(api)
 	Equal(t, value, `"kept"`)
 	prune(Must(api.Post("plans", "pruned after the restore"))(t).Seq)
 	Must(api.Post("plans", "recent"))(t)
 	for _, m := range []*Machine{studio, n.Device("late")} {
 		s := m.Command("reader")
 		Same(t, s.History("plans"), "recent")
-		value, _ := get(s, "k")
+		value, _ := get(s)
 		Equal(t, value, `"kept"`)
 		m.Verify()
 	}

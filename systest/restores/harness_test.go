@@ -50,12 +50,12 @@ func restoresHeardOf(m *member.Member) (count int) {
 	return len(slices.DeleteFunc(m.Alerts(), func(a member.Alert) bool { return !a.Restore }))
 }
 
-func put(s *Session, key string, version uint64, value any) uint64 {
-	return Do(s, ipc.BusStatePut, Args{"topic": "plans", "key": key, "value": value, "if_version": version}).Version
+func put(s *Session, version uint64, value any) uint64 {
+	return Do(s, ipc.BusStatePut, Args{"topic": "plans", "key": "k", "value": value, "if_version": version}).Version
 }
 
-func get(s *Session, key string) (string, uint64) {
-	got := Do(s, ipc.BusStateGet, Args{"topic": "plans", "key": key})
+func get(s *Session) (string, uint64) {
+	got := Do(s, ipc.BusStateGet, Args{"topic": "plans", "key": "k"})
 	return string(got.Value), got.Version
 }
 
