@@ -1,7 +1,9 @@
 package contact
 
 import (
+	"cmp"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -84,33 +86,41 @@ func (h Handle) RecordName() string {
 // Record returns the TXT record by which a domain vouches for a handle.
 func (h Handle) Record(did DID) string { return "did=" + did.String() + "; nick=" + h.Nick() + "; v=1" }
 
-// Judge weighs a domain's TXT records. One that names a nick speaks for that handle alone, and any
-// other for all of the domain's. If some speak for the handle, one of them must name the DID.
+// Judge weighs a domain's TXT records. Those that name the handle's nick speak for it, or else
+// those that name no nick. If any speaks for the handle, one of them must name the DID.
 func (h Handle) Judge(records []string, did DID) (Proof, error) {
-	disagrees := false
+	named := map[string][]string{}
 	for _, record := range records {
-		fields := map[string]string{}
-		for field := range strings.FieldsFuncSeq(lower(record), func(r rune) bool { return r == ';' || r == ',' }) {
-			name, value, named := strings.Cut(field, "=")
-			if _, err := ParseDID(field); !named && (err == nil || strings.Contains(field, didPrefix)) {
-				name, value = "did", field
-			}
-			fields[strings.Trim(name, ` "`)] = strings.Trim(value, ` "`)
+		if nick, text := readRecord(record); text != "" {
+			named[nick] = append(named[nick], text)
 		}
-		text, speaks := fields["did"]
-		if !speaks || fields["nick"] != "" && fields["nick"] != h.Nick() {
-			continue
-		}
-		if named, err := ParseDID(text); err == nil && named == did {
-			return ByDNS, nil
-		}
-		disagrees = true
 	}
-	if disagrees {
-		return "", unverified("the TXT record at %s does not name %s, which its operator serves for %s", h.RecordName(), did, h).
-			WithHint("ask its owner whether the key has changed; the record or the operator is wrong")
+	speaking := named[h.Nick()]
+	if speaking == nil {
+		speaking = named[""]
 	}
-	return Unverified, nil
+	switch {
+	case speaking == nil:
+		return Unverified, nil
+	case slices.Contains(speaking, protocol.ID(did).String()):
+		return ByDNS, nil
+	}
+	return "", unverified("the TXT record at %s does not name %s, which its operator serves for %s", h.RecordName(), did, h).
+		WithHint("ask its owner whether the key has changed; the record or the operator is wrong")
+}
+
+// readRecord returns a record's nick, and whatever it gives as a DID's digits, even if that is mistyped.
+func readRecord(record string) (nick, digits string) {
+	words := strings.FieldsFunc(lower(record), func(r rune) bool { return strings.ContainsRune(`;,=" `+"\t", r) })
+	for i, word := range words {
+		before := words[max(0, i-1)]
+		if _, err := ParseDID(word); i > 0 && before == "nick" {
+			nick = word
+		} else if err == nil || before == "did" || strings.HasPrefix(word, didPrefix) {
+			digits = cmp.Or(strings.TrimPrefix(word, didPrefix), word)
+		}
+	}
+	return nick, digits
 }
 
 // Network says how a device's lookups go beyond the defaults: public addresses, and the system's DNS and certificates.

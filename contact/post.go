@@ -18,6 +18,8 @@ const (
 	OpPost protocol.Op[Post, uint64] = "contact_post"
 	// OpPublish replaces the profile under the device's handle. Without one it releases the handle.
 	OpPublish protocol.Op[[]byte, protocol.None] = "contact_publish"
+	// OpCheckNick refuses a nick that another device has.
+	OpCheckNick protocol.Op[string, protocol.None] = "contact_check_nick"
 	// OpInvite lets one knock in, whatever the limits on strangers, and although the device has no handle.
 	OpInvite protocol.Op[Invite, protocol.None] = "contact_invite"
 	// OpShelve replaces the device's list of contacts for one phone.

@@ -13,8 +13,21 @@ import (
 	"github.com/airdress/airdress/operator/store"
 )
 
-func errTaken(handle contact.Handle) error {
-	return fault.New(fault.HandleConflict, "%s is taken", handle)
+func errTaken(nick string) error {
+	return fault.New(fault.HandleConflict, "the nick %s is taken", nick)
+}
+
+// checkFree refuses a nick that another device has.
+func (s *space) checkFree(text string, device protocol.ID) error {
+	nick, err := contact.ParseNick(text)
+	if err != nil {
+		return err
+	}
+	holder, err := s.q.Handle(nick)
+	if holder != nil && holder.Device != device {
+		return errTaken(nick)
+	}
+	return err
 }
 
 // checkClaim refuses a request for a handle that is not of this domain, not the device's own, or not free.
@@ -33,11 +46,7 @@ func (s *space) checkClaim(q *roster.Request) (*contact.Claim, error) {
 	if err := checkOwnProfile(claim.Profile, q.Device, claim.Handle.Nick()); err != nil {
 		return nil, err
 	}
-	holder, err := s.q.Handle(claim.Handle.Nick())
-	if holder != nil && holder.Device != q.Device {
-		err = errTaken(claim.Handle)
-	}
-	return claim, err
+	return claim, s.checkFree(claim.Handle.Nick(), q.Device)
 }
 
 func checkOwnProfile(signed []byte, device protocol.ID, nick string) error {
@@ -56,7 +65,7 @@ func (s *space) grantHandle(q *roster.Request) error {
 	}
 	granted, err := s.q.ClaimHandle(s.Key, &store.Handle{Nick: claim.Handle.Nick(), Device: q.Device, Profile: claim.Profile, Claimed: s.now, Seen: s.now})
 	if err == nil && !granted {
-		return errTaken(claim.Handle)
+		return errTaken(claim.Handle.Nick())
 	}
 	return err
 }

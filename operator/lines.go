@@ -20,6 +20,7 @@ func contactOps() opTable {
 		guarded(contact.OpCollect, chattingAgent, call.collect),
 		guarded(contact.OpPost, chattingAgent, call.postLetters),
 		guarded(contact.OpPublish, goodDevice, call.publishProfile),
+		guarded(contact.OpCheckNick, chattingAgent, func(c call, nick string) (protocol.None, error) { return protocol.None{}, c.checkFree(nick, c.device) }),
 		guarded(contact.OpInvite, chattingAgent, call.offerInvite),
 		guarded(contact.OpShelve, chattingAgent, call.shelve),
 		guarded(contact.OpHangUp, goodDevice, call.hangUp),

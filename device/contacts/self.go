@@ -113,8 +113,10 @@ func (c *Contacts) Claim(ctx context.Context, nick string) error {
 	now := c.member.Now()
 	claim := contact.Claim{Handle: handle, Profile: c.member.SignProfile(handle, contact.Persona{}, now-1)}
 	question := c.member.NewQuestion(roster.Handle, protocol.LogID{}, claim, now.Add(protocol.RequestLife))
-	if dryrun.On(ctx) {
-		return dryrun.ErrPassed
+	if _, err := member.Call(ctx, c.member, contact.OpCheckNick, nick); fault.Is(err, fault.HandleConflict) {
+		return fault.New(fault.HandleConflict, "%s is taken", handle).WithHint("claim another nick, such as %s", contact.SuggestNick())
+	} else if err != nil || dryrun.On(ctx) {
+		return cmp.Or(err, dryrun.ErrPassed)
 	}
 	// The turn keeps a round from taking the approved handle for one that the device never asked for.
 	return c.inTurn(ctx, func() error {

@@ -37,9 +37,10 @@ type Net struct {
 	Relay *Relay
 	Phone *phone.Terminal
 	Root  roster.Root
-	// Limits and Outbound hold from the operator's next start.
-	Limits   operator.Limits
-	Outbound operator.Outbound
+	// PublicURL, which is the relay's unless it is set, Limits and Outbound hold from the operator's next start.
+	PublicURL string
+	Limits    operator.Limits
+	Outbound  operator.Outbound
 
 	dir   string
 	ahead atomic.Int64

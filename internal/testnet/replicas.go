@@ -1,6 +1,8 @@
 package testnet
 
 import (
+	"cmp"
+
 	"github.com/airdress/airdress/operator"
 	"github.com/airdress/airdress/operator/store"
 	"github.com/airdress/airdress/operator/store/postgres"
@@ -33,7 +35,7 @@ func (n *Net) startReplica() Replica {
 	if n.Database != "" {
 		config.Database = n.OpenStore()
 	}
-	listener := Must(operator.Listen(n.Ctx(), operator.Address{Listen: "127.0.0.1:0", PublicURL: n.Relay.URL}))(n.T)
+	listener := Must(operator.Listen(n.Ctx(), operator.Address{Listen: "127.0.0.1:0", PublicURL: cmp.Or(n.PublicURL, n.Relay.URL)}))(n.T)
 	o := Must(operator.Open(n.Ctx(), config))(n.T)
 	Check(n.T, o.Serve(listener))
 	return Replica{Operator: o, Address: listener.Addr().String()}

@@ -1,0 +1,2 @@
+// Package contacts tests agents of different people, each with an operator, in a world on loopback.
+package contacts
