@@ -131,7 +131,7 @@ func TestTXTRecordsAgreeDisagreeOrSayNothing(t *testing.T) {
 	}{
 		{nil, Unverified}, {[]string{"v=spf1 -all", neighbour.Record(other)}, Unverified}, {[]string{neighbour.Record(did)}, Unverified},
 		{[]string{ghost.Record(did)}, ByDNS}, {[]string{did.String()}, ByDNS}, {[]string{protocol.ID(did).String()}, ByDNS},
-		{[]string{ghost.Record(other), strings.ToUpper(`"v=1; did = ` + did.String() + `"`)}, ByDNS}, {[]string{"did=" + did.String() + " v=1"}, ByDNS},
+		{[]string{other.String(), strings.ToUpper(`"v=1; did = ` + did.String() + `"`)}, ByDNS}, {[]string{"did=" + did.String() + " v=1"}, ByDNS},
 		{[]string{ghost.Record(other)}, ""}, {[]string{other.String()}, ""}, {[]string{"did=did:wire:mistyped"}, ""}, {[]string{"v=1 did=" + other.String()}, ""},
 		{[]string{ghost.Record(other), neighbour.Record(did)}, ""}, {[]string{ghost.Record(other), did.String()}, ""},
 	} {
