@@ -13,6 +13,7 @@ import (
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/bus/team"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
@@ -308,4 +309,42 @@ func TestABreakpointKeepsUpWithABusyTopic(t *testing.T) {
 	Must(api.Post("other", "later"))(t)
 	a := Do(api, ipc.TeamCloseout, Args{"hours": 2}).Activity
 	Same(t, []int{a.Posts, a.Replies, len(a.Latest)}, 1, 0, 1)
+}
+
+func TestEveryStepCanBeRehearsedAndIsCheckedForSecrets(t *testing.T) {
+	t.Parallel()
+	n := New(t)
+	studio := n.Device("studio")
+	api, web := studio.Editor("api"), studio.Editor("web")
+	gate, idea, todo := openGate(web, "api"), Do(api, ipc.TeamSuggestion, Args{"title": "Lint"}).Card.ID, Do(web, ipc.TeamTodo, Args{"title": "Links"}).Card.ID
+	live := startLive(n, "api", "web")
+	before := storedCount(n, bus.Board, bus.Direct)
+	token := "ghp_" + "Zk3Qm8Xv1Lp7Rt5Yw2Bn9Hd4Jf6Gs0Ca8Ue1"
+	for _, c := range []struct {
+		kind  team.Kind
+		args  Args
+		texts string
+	}{
+		{team.Gate, Args{"title": "t", "producer": "api", "required_evidence": "e"}, "title body required_evidence"},
+		{team.Gate, Args{"id": gate, "status": "blocked"}, "note"},
+		{team.Gate, Args{"id": gate, "evidence": 1, "status": "accepted"}, "note"},
+		{team.Suggestion, Args{"title": "t"}, "title body"},
+		{team.Suggestion, Args{"id": idea, "vote": "up"}, "note"},
+		{team.Todo, Args{"title": "t"}, "title body source"},
+		{team.Todo, Args{"id": todo, "status": "done"}, "note"},
+		{team.Live, Args{"text": "t"}, "text"},
+		{team.Live, Args{"receipt": "active"}, "note"},
+	} {
+		Equal(t, Do(web, ipc.Method[ipc.Step, ipc.Rehearsed](ipc.StepOn(c.kind)), c.args.With(Args{"dry_run": true})).OK, true)
+		for field := range strings.FieldsSeq(c.texts) {
+			err := Failure(Call(web, ipc.StepOn(c.kind), c.args.With(Args{field: "use\n" + token})))
+			Refused(t, err, fault.SecretDetected)
+			says(t, err.Error(), "!"+token[4:])
+		}
+	}
+	Refused(t, Failure(Call(api, ipc.TeamGate, Args{"id": gate, "evidence": 1, "status": "accepted", "dry_run": true})), fault.Refused)
+	for _, q := range []team.Request{{ID: live, Text: team.StopCommand}, {ID: live, Text: "go on"}} {
+		Equal(t, Failure(n.Phone.Take(dryrun.Begin(n.Ctx()), team.Live, q)), dryrun.ErrPassed)
+	}
+	Equal(t, storedCount(n, bus.Board, bus.Direct), before)
 }

@@ -55,6 +55,9 @@ func (r *Replica) step(ctx context.Context, w Writer, b *team.Board, e *team.Ent
 	} else {
 		p.Also, p.Content = team.Notice(e, after)
 	}
+	if err := r.member.Screen(e.Step.CheckSecrets()); err != nil {
+		return team.Outcome{}, err
+	}
 	var value bytes.Buffer
 	encoder := json.NewEncoder(&value)
 	encoder.SetEscapeHTML(false)

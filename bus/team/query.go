@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/paging"
 )
@@ -22,6 +23,8 @@ type Query struct {
 type Page struct {
 	Cards       []Card `json:"cards"`
 	NextAfterID uint64 `json:"next_after_id,omitempty"`
+	// Replies is the direct messages about a whole card. Only a phone fills it in.
+	Replies []bus.Item `json:"replies,omitempty"`
 }
 
 // Select answers a query.

@@ -7,11 +7,13 @@
 package team
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/leak"
 	"github.com/airdress/airdress/internal/protocol"
 )
 
@@ -171,6 +173,14 @@ func (s *Step) Check() error {
 		}
 	}
 	return checkText("the body", s.Body, MaxBody)
+}
+
+// CheckSecrets refuses a step that holds a secret. It looks at the texts as they were typed, and names the one at fault.
+func (s *Step) CheckSecrets() error {
+	return cmp.Or(
+		leak.Check("the title", s.Title), leak.Check("the body", s.Body), leak.Check("the note", s.Note), leak.Check("the source", s.Source),
+		leak.Check("the required evidence", strings.Join(s.Required, "\n")),
+	)
 }
 
 // checkText accepts a text that may be left out.

@@ -38,6 +38,8 @@ func FrameItem(item *bus.Item) string {
 		text = strings.TrimSpace("claim: " + item.Name + "\n" + text)
 	case item.SignedBy != bus.DeviceSigned:
 		heading = fmt.Sprintf("The hosted assistant %s wrote in topic %s, on the operator's word alone", item.FromSession, item.Topic)
+	case item.FromOwner && !strings.HasPrefix(item.Topic, "#"):
+		heading = fmt.Sprintf("The owner wrote in topic %s, signed by a phone", item.Topic)
 	case item.FromOwner:
 		heading = "The owner wrote to you, signed by a phone"
 	case item.Topic == bus.Direct, item.Topic == bus.Board:

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/fsnotify/fsnotify"
@@ -11,7 +12,6 @@ import (
 	"github.com/airdress/airdress/device/phone"
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
-	"github.com/airdress/airdress/internal/fault"
 )
 
 func phoneTeamCommands() []*cli.Command {
@@ -21,6 +21,9 @@ func phoneTeamCommands() []*cli.Command {
 				board, err := p.Board(ctx)
 				if err == nil {
 					page, err = board.Select(q, p.OperatorNow().UTC())
+				}
+				if err == nil && q.ID != 0 {
+					page.Replies, err = p.Overhear(&page.Cards[0], 0)
 				}
 				return err
 			})(r)
@@ -46,6 +49,23 @@ func phoneTeamCommands() []*cli.Command {
 			return err
 		}, common.LiveFlag()),
 	}})
+}
+
+// showCards tells `phone watch` of each card whose next step has become the owner's.
+func (w *watcher) showCards(p *phone.Phone) error {
+	if p.BusKeys().Naming.IsZero() {
+		return nil
+	}
+	board, err := p.Bus.Board()
+	if err != nil {
+		return err
+	}
+	for _, c := range board.Cards("", false, p.OperatorNow().UTC()) {
+		if c.AwaitsOwner() && w.isNew(fmt.Sprint("card ", c.ID, c.Status)) {
+			w.report(w.run.Event("card", map[string]any{"card": c.Brief()}, "%s %d waits for you, as %s: %s", c.Kind.Noun(), c.ID, c.Status, c.Title))
+		}
+	}
+	return nil
 }
 
 // liveWatcher is `phone live watch`.
@@ -123,8 +143,8 @@ func (w *liveWatcher) show(p *phone.Phone) (over bool, err error) {
 		return false, err
 	}
 	c, err := board.Card(team.Live, w.id)
-	if fault.Is(err, fault.NotFound) {
-		return true, nil // it was stopped on a full board
+	if err != nil {
+		return true, err // it was stopped on a full board
 	}
 	said, err := p.Overhear(c, w.after)
 	for i := 0; i < len(said) && err == nil; i++ {

@@ -139,8 +139,9 @@ func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, e
 		}
 	})
 	w.report(w.showMessages(p))
-	changed := p.Changed()
+	changed, stepped := p.Changed(), p.Bus.TeamChanged()
 	w.reportOnce(w.showRequests(holding, p))
+	w.report(w.showCards(p))
 	for {
 		select {
 		case <-changed:
@@ -148,6 +149,9 @@ func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, e
 			w.reportOnce(w.showRequests(holding, p))
 		case <-w.nextExpiry(p):
 			w.reportOnce(w.showRequests(holding, p))
+		case <-stepped:
+			stepped = p.Bus.TeamChanged()
+			w.report(w.showCards(p))
 		case <-p.Heard:
 			w.report(w.showMessages(p))
 		case line := <-w.lines:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/team"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/dryrun"
@@ -165,7 +166,14 @@ func (d Desk) status(kind team.Kind, usage string) *cli.Command {
 		if err != nil {
 			return err
 		}
-		return r.Print(team.Outcome{Card: page.Cards[0]}, "%s", CardText(&page.Cards[0]))
+		lines := []string{CardText(&page.Cards[0])}
+		for i := range page.Replies {
+			lines = append(lines, SaidText(&page.Replies[i]))
+		}
+		return r.Print(struct {
+			Card    team.Card  `json:"card"`
+			Replies []bus.Item `json:"replies,omitempty"`
+		}{page.Cards[0], page.Replies}, "%s", strings.Join(lines, "\n"))
 	})
 }
 

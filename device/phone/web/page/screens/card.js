@@ -8,7 +8,7 @@ import { prose } from "../prose.js";
 /** @type {Record<CardKind, {name: string, plural: string, icon: import("../icons.js").Icon}>} */
 export const kinds = {
   live: { name: "Live conversation", plural: "Live conversations", icon: "chat" },
-  gate: { name: "Gate", plural: "Gates", icon: "shield" },
+  gate: { name: "Gate", plural: "Gates", icon: "lock" },
   suggestion: { name: "Suggestion", plural: "Suggestions", icon: "info" },
   todo: { name: "To-do", plural: "To-dos", icon: "check" },
 };
