@@ -49,8 +49,8 @@ func TestTheCatalogueIsSmallAndFlatAndCannotApprove(t *testing.T) {
 		t.Fail()
 	}
 	says(t, string(encoded), `"inbox"`, "!team_")
-	listed, encoded = d.serve("--tools", "team").catalogue()
-	if t.Logf("for teamwork %d tools, %d bytes", len(listed), len(encoded)); len(listed) != len(tools.Table) || len(listed) > 40 || len(encoded) > 30_000 {
+	listed, encoded = d.serve("--tools", "all").catalogue()
+	if t.Logf("in all %d tools, %d bytes", len(listed), len(encoded)); len(listed) != len(tools.Table) || len(listed) > 40 || len(encoded) > 30_000 {
 		t.Fail()
 	}
 	says(t, string(encoded), "!anyOf", "!oneOf", "!allOf", "!$ref", "!additionalProperties", "!outputSchema", "!null")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
@@ -119,6 +120,9 @@ func (d Desk) Write(kind team.Kind, name, usage string, args []string, fill func
 }
 
 func (d Desk) take(r *shell.Run, kind team.Kind, q team.Request) error {
+	if !utf8.ValidString(strings.Join(append([]string{q.Title, q.Body, q.Source, q.Note, q.Text}, q.RequiredEvidence...), " ")) {
+		return fault.New(fault.Invalid, "an argument is not UTF-8 text")
+	}
 	outcome, err := d.Take(r, kind, q)
 	switch {
 	case errors.Is(err, dryrun.ErrPassed), err == nil && r.Bool(FlagDryRun):
