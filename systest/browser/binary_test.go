@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -41,8 +42,9 @@ func running(t *testing.T, home string, words ...string) (line func(pattern stri
 	}, stop
 }
 
-func fetch(t *testing.T, url string) (string, http.Header) {
-	response := Must(http.Get(url))(t)
+func fetch(t *testing.T, address string) (string, http.Header) {
+	response, err := http.Get(address)
+	Check(t, err)
 	defer response.Body.Close()
 	return string(Must(io.ReadAll(response.Body))(t)), response.Header
 }
@@ -73,7 +75,7 @@ func TestTheBinaryThatMakeBuildsServesAndExportsTheApp(t *testing.T) {
 		p := &page{t: t, ctx: p.ctx}
 		line, stop := running(t, home, agent, "up", "--yes", "--listen", "127.0.0.1:0")
 		link := line(`http://\S+/signin#\S+`)
-		address := strings.TrimPrefix(link[:strings.Index(link, "/signin")], "http://")
+		address := Must(url.Parse(link))(t).Host
 		p.visit(link)
 		p.tap("Pair")
 		Check(t, commandAt(t, home, agent, "phone", "approve", p.text(".spelled")).Run())

@@ -37,17 +37,17 @@ type byDevice struct {
 	Device protocol.ID `json:"device_id"`
 }
 
-func onDevice(name string, change func(*phone.Phone, context.Context, string) (*roster.Device, error)) none {
-	return onPhone(name, func(ctx context.Context, p *phone.Phone, of byDevice) (none, error) {
+func ofDevice(change func(*phone.Phone, context.Context, string) (*roster.Device, error)) func(context.Context, *phone.Phone, byDevice) (none, error) {
+	return func(ctx context.Context, p *phone.Phone, of byDevice) (none, error) {
 		_, err := change(p, ctx, of.Device.String())
 		return none{}, err
-	})
+	}
 }
 
 var (
-	_ = onDevice("suspend", (*phone.Phone).Suspend)
-	_ = onDevice("resume", (*phone.Phone).Resume)
-	_ = onDevice("revoke", (*phone.Phone).Revoke)
+	_ = onPhone("suspend", ofDevice((*phone.Phone).Suspend))
+	_ = onPhone("resume", ofDevice((*phone.Phone).Resume))
+	_ = onPhone("revoke", ofDevice((*phone.Phone).Revoke))
 )
 
 type signInLink struct {

@@ -42,8 +42,8 @@ type upward struct {
 	agreed bool
 	// retired means that the terminal phone is revoked or gone, so another phone must approve.
 	retired bool
-	// appMissing is why the web app is not served.
-	appMissing error
+	// appMissing says how to get the web app, if this build has none.
+	appMissing string
 }
 
 const approvalQuestion = "Approve this machine as an agent device for 30 days?"
@@ -63,9 +63,10 @@ func up(r *shell.Run) (err error) {
 	}
 	defer func() { err = errors.Join(err, common.StopOperator(r, u.operator)) }()
 	// Whoever serves the app can use its keys, so only this operator does, on the owner's own machine.
-	var site *web.Site
-	if site, u.appMissing = web.Embedded(); site != nil {
+	if site, err := web.Embedded(); err == nil {
 		u.operator.Handle("/", site)
+	} else {
+		u.appMissing = fault.From(err).Hint
 	}
 	u.endpoint = link.Endpoint{URL: listener.LocalURL}.With(common.Override(r))
 

@@ -107,8 +107,8 @@ func (u *upward) appAdvice(publicURL string) (string, error) {
 	const reach = "\nA real phone needs an HTTPS name for it; see docs/phone.md."
 	advice := "The phone's app is at " + publicURL + "."
 	switch {
-	case u.appMissing != nil:
-		return "This build has no web app for the phone; " + fault.From(u.appMissing).Hint + ".", nil
+	case u.appMissing != "":
+		return "This build has no web app for the phone; " + u.appMissing + ".", nil
 	case u.retired:
 		return advice, nil
 	case u.phone.secret.IsZero() || u.JSON:
