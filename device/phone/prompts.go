@@ -30,7 +30,7 @@ func (p *Phone) readPrompt(q *roster.Request) (*Prompt, error) {
 	}
 	shown := &Prompt{Session: protocol.Exact(asked.Session), Tool: protocol.Exact(asked.Tool), Dir: protocol.Exact(asked.Dir), Input: []roster.Fact{}}
 	if asked.Omitted > 0 {
-		return shown, fault.New(fault.TooLarge, "its input, of %d bytes, cannot be shown here", asked.Omitted).
+		return shown, fault.New(fault.TooLarge, "its input, of %d bytes, cannot be shown whole", asked.Omitted).
 			WithHint("answer it at the agent's terminal, or decline it")
 	}
 	for fields := json.NewDecoder(strings.NewReader(asked.Input)); ; {

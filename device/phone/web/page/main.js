@@ -1,6 +1,7 @@
 // Starts the phone, and shows the view that its phase calls for.
 
 import { fill } from "./dom.js";
+import { listenForTaps, tendNotifications } from "./notifications.js";
 import { button, toast } from "./parts.js";
 import { call, look, scriptURL, start, state } from "./phone.js";
 import { bus } from "./screens/bus.js";
@@ -58,6 +59,7 @@ function open(steal) {
       const name = state.retirable.length ? "retire" : state.phase;
       if (link && name !== "unpaired") toast("This browser is a phone already, so the link was not used.");
       show(name, views[name]);
+      tendNotifications();
       link = "";
     },
     elsewhere: () => show("elsewhere", () => elsewhere(() => open(true))),
@@ -79,6 +81,7 @@ if (window.top !== window) {
 } else if (!isSecureContext) {
   show("failed", () => failed({ message: "a browser keeps keys only for an HTTPS address", hint: "docs/phone.md gives the shortest way to one" }));
 } else {
+  listenForTaps();
   open(false);
   keepOffline().catch((error) => console.warn("the app will not open offline:", error));
   whenMoved(() => shown?.view.refresh?.());

@@ -1,4 +1,4 @@
-// Keeps one whole release of the app, so that it opens at once and offline.
+// Keeps one whole release of the app, so that it opens at once and offline, and shows pushes.
 
 const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (self));
 // Other apps may share the origin, and so its caches.
@@ -25,4 +25,28 @@ worker.addEventListener("fetch", (event) => {
   if (file && event.request.method === "GET" && event.request.url.startsWith(worker.registration.scope)) {
     event.respondWith(caches.match(file, { cacheName }).then((kept) => kept ?? fetch(event.request)));
   }
+});
+
+async function appWindow() {
+  const windows = await worker.clients.matchAll({ type: "window", includeUncontrolled: true });
+  return windows.find(({ url }) => url.split(/[?#]/)[0].replace(/index\.html$/, "") === worker.registration.scope);
+}
+
+// Whatever a push holds is ignored, since the operator sends it. Safari ends a subscription
+// whose pushes show nothing, so one that finds the app in use is shown silently and taken away.
+worker.addEventListener("push", (event) => {
+  event.waitUntil((async () => {
+    const inUse = Boolean((await appWindow())?.focused);
+    const options = { body: "A request or a message is waiting.", icon: "icon-192.png", tag: "airdress", renotify: !inUse, silent: inUse };
+    await worker.registration.showNotification("airdress", options);
+    if (inUse) for (const shown of await worker.registration.getNotifications()) shown.close();
+  })());
+});
+
+worker.addEventListener("notificationclick", (event) => {
+  event.notification.close();
+  event.waitUntil(appWindow().then((open) => {
+    open?.postMessage("woken");
+    return open?.focus() ?? worker.clients.openWindow("./?woken");
+  }));
 });

@@ -1,9 +1,12 @@
 // What waits for the owner's answer.
 
 import { h, keyed } from "../dom.js";
+import { sentence } from "../format.js";
 import { icon } from "../icons.js";
 import { avatar, button, confirm, countdown, empty, pane, pill, row, spelled } from "../parts.js";
 import { call, now, Refusal, state } from "../phone.js";
+import { profileFacts } from "./onboarding.js";
+import { permission } from "./prompts.js";
 
 /**
  * How one kind of request is shown. A kind that is not listed gets the plainest card.
@@ -12,21 +15,24 @@ import { call, now, Refusal, state } from "../phone.js";
  * @property {import("../icons.js").Icon} icon
  * @property {boolean} [compare] whether the asker shows a code, which the owner must compare
  * @property {(request: OpenRequest) => import("../dom.js").Child} [details]
- * @property {(request: OpenRequest) => Promise<unknown>} [approve] in place of the approve call
+ * @property {(request: OpenRequest, grant: () => Promise<void>) => Promise<unknown>} [approve] what comes before grant
+ * @property {(request: OpenRequest) => string} [verb] in place of "Approve"
+ * @property {Record<string, string>} [endings] its own words for some outcomes
  */
 
 /** @type {Record<string, Kind>} */
 export const kinds = {
-  join: { name: "New device", icon: "machine", compare: true },
-  renewal: { name: "Renewal", icon: "machine" },
+  join: { name: "New device", icon: "machine", compare: true, details: ({ profile }) => profileFacts(profile) },
+  renewal: { name: "Renewal", icon: "machine", details: ({ profile }) => profileFacts(profile) },
+  permission,
   assignment: { name: "Assignment", icon: "chat" },
   policy: { name: "Topic policy", icon: "hash" },
   phone: {
     name: "New phone", icon: "phone", compare: true,
-    approve: ({ code, label }) => confirm({
+    approve: ({ label }, grant) => confirm({
       title: `Make “${label}” a phone?`, verb: "Make it a phone",
       text: "It can then do all that this phone can, and revoke this one. Go on only if you are holding it and it shows the same code.",
-    }, () => answer("approve", code)),
+    }, grant),
   },
 };
 
@@ -68,16 +74,19 @@ async function learnOutcome(code) {
 /** @param {{request: OpenRequest, outcome?: string, online: boolean}} shown */
 function draw({ request, outcome, online }) {
   const kind = kinds[request.kind] ?? { name: "Request", icon: "shield" };
-  const approve = () => (kind.approve ? kind.approve(request) : answer("approve", request.code));
+  const grant = () => answer("approve", request.code);
+  const approve = () => (kind.approve ? kind.approve(request, grant) : grant());
   const granted = outcome?.startsWith("Approved");
-  return h("article", { class: `card request${outcome ? " ended" : ""}`, "aria-label": `${kind.name}: ${request.label}` },
+  return h("article", { id: request.code, class: `card request${outcome ? " ended" : ""}`, "aria-label": `${kind.name}: ${request.label}` },
     row({ lead: avatar(request.label, kind.icon), title: request.label, text: [kind.name, request.harness].filter(Boolean).join(" · "), end: !outcome && countdown(request.expires_at) }),
     h("p", {}, `Asks ${request.asks}.`), kind.details?.(request),
+    request.remark && h("p", "muted small", request.remark),
+    request.obstacle && h("p", "problem", `It cannot be approved here. ${sentence(request.obstacle)}`),
     kind.compare ? h("div", {}, spelled(request.code), h("p", "muted small", "Approve only if it shows this code too.")) : h("p", {}, pill(request.code)),
     outcome
-      ? h("p", { class: `outcome${granted ? " good" : ""}`, role: "status" }, icon(granted ? "check" : "close"), outcome)
+      ? h("p", { class: `outcome${granted ? " good" : ""}`, role: "status" }, icon(granted ? "check" : "close"), kind.endings?.[outcome] ?? outcome)
       : h("div", "choices", button({ class: "button", disabled: !online }, () => answer("decline", request.code), "Decline"),
-        button({ class: "button primary", disabled: !online }, approve, "Approve")));
+        button({ class: "button primary", disabled: !online || Boolean(request.obstacle) }, approve, kind.verb?.(request) ?? "Approve")));
 }
 
 const open = () => state.requests.filter(({ code, expires_at }) => !outcomes.has(code) && Date.parse(expires_at) > now());
@@ -106,8 +115,10 @@ export const requests = {
         const waiting = new Map(open().map((request) => [request.code, request]));
         const quiet = Date.now() - lastEnded > 3000 && [...seen.keys()].every((code) => outcomes.has(code));
         if (waiting.size && quiet) seen.clear();
+        const [first] = [...waiting.keys()].some((code) => seen.has(code)) ? [] : waiting.keys();
         for (const [code, request] of waiting) seen.set(code, request);
         redraw();
+        if (first) document.getElementById(first)?.scrollIntoView({ block: "nearest" }); // or ended ones could hide it
         const gone = [...seen.keys()].filter((code) => state.online && !waiting.has(code) && !outcomes.has(code) && !answering.has(code));
         await Promise.all(gone.map(learnOutcome));
         redraw();

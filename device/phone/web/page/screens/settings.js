@@ -1,14 +1,16 @@
 // This phone.
 
 import { h, slot } from "../dom.js";
+import { notifications } from "../notifications.js";
 import { avatar, button, card, facts, field, form, pane, sheet, to, verbatim } from "../parts.js";
 import { call, state } from "../phone.js";
+import { onboarding } from "./onboarding.js";
 import { erase } from "./phases.js";
 
 /** @import { View } from "../shell.js" */
 
 /** @type {(() => View)[]} Further cards. */
-const sections = [];
+const sections = [notifications, onboarding];
 
 function move() {
   const dialog = sheet("The operator has moved", form("Save and reconnect", async ({ operator }) => {
