@@ -30,6 +30,8 @@ type Topic struct {
 	RequireDeviceSignature bool   `json:"require_device_signature"`
 	RetentionHours         int    `json:"retention_hours"`
 	LastSeq                uint64 `json:"last_seq"`
+	// Devices labels the agents that a restricted topic is kept to. It is nil for any other.
+	Devices *[]string `json:"devices,omitempty"`
 }
 
 // ShowTopic returns a topic under a policy.

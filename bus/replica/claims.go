@@ -131,6 +131,9 @@ func (r *Replica) Release(ctx context.Context, w Writer, held Holding) (Written,
 
 // Handoff gives a claim to another session, with a fresh lease. Its new token is the write's position.
 func (r *Replica) Handoff(ctx context.Context, w Writer, held Holding, to bus.Address, note string) (Written, error) {
+	if err := r.admitTaker(held.Topic, to); err != nil {
+		return Written{}, err
+	}
 	claims, err := r.Claims(w, held.Topic, held.Name)
 	if err != nil {
 		return Written{}, err

@@ -67,20 +67,17 @@ func (r *Replica) withMailbox(session string, use func(*mailbox, *vault.Batch) e
 // Subscribe makes later items of the topics unread for a session, and returns
 // the topics. Given none, it takes those that the name followed before, or else the default.
 func (r *Replica) Subscribe(session string, topics []string) ([]string, error) {
-	err := r.withMailbox(session, func(m *mailbox, _ *vault.Batch) error {
+	err := r.withMailbox(session, func(m *mailbox, _ *vault.Batch) (err error) {
 		if len(topics) == 0 {
-			topics = slices.Sorted(maps.Keys(m.places))
-			topics = topics[:min(len(topics), bus.MaxSubscriptions)]
-		}
-		if len(topics) == 0 {
-			topics = []string{bus.DefaultTopic}
+			topics, err = r.chosen(m)
 		}
 		for _, topic := range topics {
 			if head := r.office.heads[topic]; m.places[topic] == nil {
 				m.places[topic] = &place{Read: head, counted: head}
 			}
+			m.places[topic].Granted = false
 		}
-		return nil
+		return err
 	})
 	return topics, err
 }

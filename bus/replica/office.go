@@ -40,6 +40,8 @@ type place struct {
 	Read uint64 `cbor:"1,keyasint"`
 	// Acked is the items beyond Read that it has acknowledged.
 	Acked []uint64 `cbor:"2,keyasint,omitempty"`
+	// Granted means that it follows the topic only on the owner's word.
+	Granted bool `cbor:"9,keyasint,omitempty"`
 	// unread counts the items after Read and up to counted.
 	counted uint64
 	unread  int

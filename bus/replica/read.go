@@ -25,7 +25,7 @@ func (r *Replica) scan(reader, topic string, after, until uint64, each bus.Visit
 			return false
 		}
 		if p := r.verify(e); p == nil {
-			if !each(nil, &bus.Refusal{Topic: topic, Seq: e.Seq, Problem: e.Problem}) {
+			if !e.Withheld() && !each(nil, &bus.Refusal{Topic: topic, Seq: e.Seq, Problem: e.Problem}) {
 				return false
 			}
 		} else if item, shown := r.show(e, p); shown && (topic != bus.Direct || reader == Everyone || item.From == self || item.IsFor(self)) {
@@ -72,13 +72,13 @@ func (r *Replica) Find(reader string, id protocol.ID) (found bus.Item, err error
 	return found, err
 }
 
-// names returns the name of each log that has one, the bus's own included.
+// names returns the name of each log that has one and admits the device, the bus's own included.
 func (r *Replica) names() map[protocol.LogID]string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	names := make(map[protocol.LogID]string, len(r.topics))
 	for log, t := range r.topics {
-		if t.name != "" {
+		if t.name != "" && r.member.Admitted(log) {
 			names[log] = t.name
 		}
 	}

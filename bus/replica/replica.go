@@ -33,6 +33,8 @@ type topic struct {
 	notes map[protocol.ID]note
 	// changed is closed at the next change of its claims, if anybody waits for that.
 	changed chan struct{}
+	// withheld is the first record that was for other devices to read, if any.
+	withheld uint64
 }
 
 // Attach loads the replica of a member that has not started yet.
@@ -40,9 +42,16 @@ func Attach(m *member.Member, onItems func([]bus.Item)) (*Replica, error) {
 	r := &Replica{member: m, onItems: onItems, topics: map[protocol.LogID]*topic{}, directory: map[protocol.ID]announcement{}}
 	r.office = office{replica: r, boxes: map[string]*mailbox{}, heads: map[string]uint64{}}
 	m.Attach(protocol.TopicKind, r)
+	m.Attach(protocol.RosterKind, listings{r})
 	err := vault.Each(m.Vault(), vault.Topics, func(id []byte, name string) {
 		r.topic(protocol.LogID(id)).name, r.office.heads[name] = name, m.Head(protocol.LogID(id))
 	})
+	if err == nil {
+		err = vault.Each(m.Vault(), vault.Withheld, func(id []byte, first uint64) { r.topic(protocol.LogID(id)).withheld = first })
+	}
+	if err == nil {
+		err = r.reveal()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +91,10 @@ func (r *Replica) Apply(b *vault.Batch, log protocol.LogID, entries []*member.En
 	r.mu.Lock()
 	t, items, refused := r.topic(log), make([]bus.Item, 0, len(entries)), false
 	for _, e := range entries {
+		if e.Withheld() {
+			t.withhold(b, log, e.Seq)
+			continue
+		}
 		p := r.verify(e)
 		if p == nil {
 			refused = true
@@ -121,9 +134,9 @@ func (r *Replica) Apply(b *vault.Batch, log protocol.LogID, entries []*member.En
 	}
 }
 
-// verify returns an entry's payload, or nil if the entry is or becomes rejected. A direct message between others stays boxed.
+// verify returns an entry's payload, or nil if the entry is withheld, or is or becomes rejected. A direct message between others stays boxed.
 func (r *Replica) verify(e *member.Entry) *bus.Payload {
-	if e.Problem != "" {
+	if e.Problem != "" || e.Withheld() {
 		return nil
 	}
 	p, err := r.member.BusKeys().Verify(e.Header, e.Plain)
@@ -153,6 +166,9 @@ func (r *Replica) show(e *member.Entry, p *bus.Payload) (bus.Item, bool) {
 	known := r.member.Roster()
 	item, shown := bus.Show(e.Header, e.Seq, e.At, p, known.Label(e.Header.Device))
 	item.FromOwner = known.IsPhone(e.Header.Device)
+	if item.Kind == bus.KindPolicy {
+		item.Content += r.restriction(e.Header)
+	}
 	return item, shown
 }
 

@@ -25,6 +25,7 @@ func (r *Replica) Topics(ctx context.Context) ([]string, error) {
 	for _, session := range sessions {
 		names = append(names, session.Topics...)
 	}
+	names = slices.DeleteFunc(names, func(name string) bool { return r.Admit(name) != nil })
 	slices.Sort(names)
 	return slices.Compact(names), err
 }

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -56,6 +57,12 @@ func (r *Replica) write(ctx context.Context, w Writer, p bus.Payload, act *proto
 	write := member.Write{
 		Log: keys.Topic(p.Topic), ID: w.Once, Session: r.SessionID(w.Name), Act: act, Answers: answers,
 		Public: p.Topic != bus.Direct && (p.Kind == bus.KindMessage || p.Kind == bus.KindAck),
+	}
+	if !r.member.Admitted(write.Log) {
+		// The owner may have listed the device just now.
+		if err := cmp.Or(r.Sync(ctx), r.Admit(p.Topic)); err != nil {
+			return Written{}, err
+		}
 	}
 	if w.Once != (protocol.ID{}) {
 		write.Meaning = p.Meaning(act)

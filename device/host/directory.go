@@ -10,6 +10,7 @@ import (
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/internal/paging"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/ipc"
 )
 
@@ -49,6 +50,11 @@ func (s *session) listTopics(ctx context.Context, want ipc.Paging) (page ipc.Top
 			return page, err
 		}
 		page.Add(name, policy, last)
+		added := &page.Topics[len(page.Topics)-1]
+		*added = added.RestrictedTo(s.host.bus.Listed(name))
+	}
+	if rules, _ := s.host.device.Rules(); rules.AllowSecrets {
+		page.PolicyWarnings = append(page.PolicyWarnings, "the owner has switched the secret check off")
 	}
 	return page, nil
 }
@@ -64,6 +70,9 @@ func (s *session) policy(ctx context.Context, want ipc.SetPolicy) (result ipc.Po
 	}
 	policy, last, err := s.host.bus.Policy(topic)
 	result = ipc.Policy{Topic: bus.ShowTopic(topic, policy, last), PolicyWarnings: bus.Warnings(topic, policy), Pending: change != protocol.PolicyChange{}}
+	if result.Topic = result.RestrictedTo(s.host.bus.Listed(topic)); result.Visibility == bus.Restricted && change.Open != nil && *change.Open {
+		return result, roster.ErrNeverOpen
+	}
 	if err == nil && result.Pending {
 		result.Code, err = s.host.device.AskForPolicy(ctx, topic, change)
 	}
@@ -92,6 +101,9 @@ func (h *Host) keepTidy() {
 }
 
 func (h *Host) tidy(ctx context.Context) error {
+	if err := h.regrantAll(ctx); err != nil {
+		return err
+	}
 	h.mu.Lock()
 	roles := maps.Clone(h.roles)
 	maps.DeleteFunc(roles, func(_ string, r *role) bool { return len(r.sessions) == 0 })

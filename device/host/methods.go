@@ -121,7 +121,10 @@ func (s *session) whoami(ctx context.Context, _ ipc.None) (ipc.Self, error) {
 		}
 	}
 	if h.hasBusKeys() {
-		var err error
+		err := s.regrant(ctx)
+		if err != nil {
+			return self, err
+		}
 		if self.Claims, err = h.bus.Held(s.writer(protocol.ID{})); err != nil {
 			return self, err
 		}
@@ -135,7 +138,10 @@ func (s *session) whoami(ctx context.Context, _ ipc.None) (ipc.Self, error) {
 // ready returns once the session may read: it has joined if it asked to, and
 // the device holds every write that was acknowledged before the call.
 func (s *session) ready(ctx context.Context) error {
-	if err := s.host.bus.Sync(ctx); err != nil || !s.hello.Join {
+	if err := s.host.bus.Sync(ctx); err != nil {
+		return err
+	}
+	if err := s.regrant(ctx); err != nil || !s.hello.Join {
 		return err
 	}
 	// A full airdress takes no announcement, and must still be read and cleared out.

@@ -37,31 +37,6 @@ type presence struct {
 	topics  []string
 }
 
-// subscribe returns the session's topics, whose later items are unread for it from now on.
-func (s *session) subscribe(ctx context.Context) ([]string, error) {
-	h := s.host
-	h.mu.Lock()
-	topics := s.topics
-	h.mu.Unlock()
-	if topics != nil {
-		return topics, nil
-	}
-	if err := h.bus.Sync(ctx); err != nil {
-		return nil, err
-	}
-	topics, err := h.bus.Subscribe(s.name(), s.hello.Topics)
-	if err != nil {
-		return nil, err
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if s.topics == nil {
-		s.topics = topics
-		s.resumeBus()
-	}
-	return s.topics, nil
-}
-
 // join subscribes the session, and only then tells the bus that it is present. A dry run does neither.
 func (s *session) join(ctx context.Context) error {
 	if s.listed.Load() {
@@ -92,28 +67,6 @@ func (s *session) join(ctx context.Context) error {
 	}
 	s.listed.Store(true)
 	return nil
-}
-
-// follow adds a topic to the session's.
-func (s *session) follow(ctx context.Context, topic string) error {
-	h := s.host
-	topics, err := s.subscribe(ctx)
-	if err != nil || slices.Contains(topics, topic) {
-		return err
-	}
-	if _, err := h.bus.Subscribe(s.name(), []string{topic}); err != nil {
-		return err
-	}
-	h.mu.Lock()
-	if topics, err = bus.ParseTopics(append([]string{topic}, s.topics...)...); err == nil {
-		s.topics = topics
-	}
-	present, r := s.present, h.roles[s.name()]
-	h.mu.Unlock()
-	if err != nil || !present {
-		return err
-	}
-	return h.announce(ctx, s.name(), r)
 }
 
 func (s *session) joinWhenPossible() { s.host.persist(s.life, s.join) }

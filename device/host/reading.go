@@ -20,6 +20,9 @@ func (s *session) readTopic(ctx context.Context, text string) (string, error) {
 	if err == nil {
 		err = s.ready(ctx)
 	}
+	if err == nil {
+		err = s.host.bus.Admit(topic)
+	}
 	return topic, err
 }
 

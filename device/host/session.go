@@ -12,6 +12,7 @@ import (
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/ipc"
 )
 
@@ -28,11 +29,13 @@ type session struct {
 	hello    ipc.Hello
 	timeout  time.Duration
 	// listed means that the session is subscribed, and that the bus has been told of it.
-	listed atomic.Bool
+	listed    atomic.Bool
+	following following
 
 	// The host's lock guards these.
-	topics  []string
-	present bool
+	topics    []string
+	grantedBy *roster.Roster
+	present   bool
 	// taker is set when it becomes present.
 	taker  bus.Taker
 	pushes pushes

@@ -14,6 +14,7 @@ func teamMethods() methodTable {
 		method(ipc.Inbox, (*session).inbox),
 		method(ipc.TeamContext, (*session).context),
 		method(ipc.TeamCloseout, (*session).closeOut),
+		method(ipc.TeamSubscriptions, (*session).subscriptions),
 		method(ipc.TeamCards, (*session).cards),
 		method(ipc.TeamWatch, (*session).watchLive),
 		stepOn(team.Gate), stepOn(team.Suggestion), stepOn(team.Todo), stepOn(team.Live),

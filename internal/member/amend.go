@@ -30,7 +30,7 @@ func (m *Member) Grant(ctx context.Context, request *roster.Request) error {
 			return err
 		}
 	}
-	return m.amend(ctx, request.Code, func() (roster.Entry, error) {
+	return m.amendStanding(ctx, request.Code, func() (roster.Entry, error) {
 		entry := roster.Entry{Action: roster.Renew, Device: request.Device}
 		if request.Kind.Admits() {
 			entry = roster.Entry{Action: roster.Admit, Card: request.Card}
@@ -51,7 +51,7 @@ func (m *Member) Suspend(ctx context.Context, device protocol.ID) error {
 
 // Resume ends a suspension in the roster. The device is not yet back in any group.
 func (m *Member) Resume(ctx context.Context, device protocol.ID) error {
-	return m.amend(ctx, protocol.Code{}, func() (roster.Entry, error) {
+	return m.amendStanding(ctx, protocol.Code{}, func() (roster.Entry, error) {
 		if m.Roster().Standing(device, m.Now()) != roster.Suspended {
 			return roster.Entry{}, errNeedless
 		}
@@ -70,7 +70,7 @@ func (m *Member) cutOff(ctx context.Context, device protocol.ID, action roster.A
 	}
 	// The device to be stopped may be the very reason why the topics cannot be had.
 	holdsTopics := m.CatchUpWithTopics(ctx)
-	return m.amend(ctx, protocol.Code{}, func() (roster.Entry, error) {
+	return m.amendStanding(ctx, protocol.Code{}, func() (roster.Entry, error) {
 		known, entry := m.Roster(), roster.Entry{Action: action, Device: device, Cutoffs: map[protocol.LogID]uint64{}}
 		standing := known.Standing(device, m.Now())
 		if action == roster.Suspend && standing == roster.Suspended || action == roster.Revoke && standing == roster.Revoked && !known.Device(device).Left() {

@@ -82,7 +82,7 @@ func (m *Member) entryOf(seq uint64, s *storedEntry) *Entry {
 	e := &Entry{Seq: seq, At: record.At, Plain: s.Plain, Problem: s.Problem}
 	if err == nil && e.Problem == "" {
 		if e.Header, err = record.Item.Open(); err == nil && e.Header.Log.Kind() == protocol.TopicKind && !e.isMark() {
-			e.Plain, err = m.BusKeys().Open(e.Header, record.Item.Body)
+			e.Plain, err = m.openItem(e.Header, record.Item.Body)
 		}
 	}
 	if err != nil {

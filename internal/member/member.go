@@ -69,6 +69,7 @@ type Member struct {
 	// incarnation changes under mu, before a connection follows anything.
 	incarnation atomic.Uint64
 	pairings    sync.Map     // of a device's id to its secret.Key
+	topicKeys   sync.Map     // of a *roster.Keying to its topicKey
 	standoff    atomic.Int64 // how far the operator's clock is ahead of ours, as a Duration
 
 	mu            sync.Mutex // guards the fields below

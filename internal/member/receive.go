@@ -153,7 +153,7 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 	}
 	counts := flaw == nil
 	if counts && log.Kind() == protocol.TopicKind {
-		e.Plain, flaw = m.BusKeys().Open(h, record.Item.Body)
+		e.Plain, flaw = m.openItem(h, record.Item.Body)
 	} else if counts && log != protocol.RosterLog {
 		counts, flaw = m.takeGroupItem(b, e, &record)
 	}

@@ -41,6 +41,9 @@ func (m *Member) RecoverBus(ctx context.Context, root roster.Root) error {
 		return err
 	}
 
+	if err := m.recoverTopics(ctx, root); err != nil {
+		return err
+	}
 	offers, err := m.takeOffers(ctx)
 	if err != nil {
 		return err

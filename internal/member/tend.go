@@ -114,7 +114,7 @@ func (m *Member) do(ctx context.Context, due chores) (err error) {
 	for _, log := range due.serve {
 		err = errors.Join(err, m.Commit(ctx, log, Change{refresh: true}))
 	}
-	return errors.Join(err, m.invitePhones(ctx, due.invite))
+	return errors.Join(err, m.invitePhones(ctx, due.invite), m.rekeyTopics(ctx))
 }
 
 // invitePhones adds phones to conversations for as long as they have key packages. New ones are a change, which brings another try.

@@ -93,11 +93,12 @@ func (m *Member) Post(ctx context.Context, w Write) (Receipt, error) {
 				return nil, err
 			}
 			// A topic that was opened before a restore may have been sealed since.
-			if w.Public && ledger.Policy.Open && ledger.PolicySource.Seq > m.Incarnation() || h.Does(protocol.SetPolicy) && w.Act.Policy.Open {
+			open := ledger.Policy.Open && ledger.PolicySource.Seq > m.Incarnation() && !m.Roster().Keying(w.Log).Confined()
+			if w.Public && open || h.Does(protocol.SetPolicy) && w.Act.Policy.Open {
 				h.Kind = protocol.KindOpen
 				return w.Plain, nil
 			}
-			return m.BusKeys().Seal(h, w.Plain), nil
+			return m.sealItem(h, w.Plain)
 		},
 	})
 }

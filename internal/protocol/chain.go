@@ -26,6 +26,8 @@ type Chain struct {
 	Writers map[ID]Mark `cbor:"4,keyasint,omitempty"`
 	// Jumps has one element for each restore.
 	Jumps []Jump `cbor:"5,keyasint,omitempty"`
+	// Roster is the newest entry that an item of a topic has named. So none can come under a restriction that was replaced.
+	Roster uint64 `cbor:"6,keyasint,omitempty"`
 }
 
 // Mark is a device's counter, and where in the log the item that bore it stands.
@@ -51,14 +53,17 @@ func (c *Chain) Advance(record *Record, encoded []byte) {
 	c.Head, c.At = Head{Seq: record.Seq, Hash: RecordHash(encoded)}, record.At
 }
 
-// Fresh refuses an item that is replayed, out of its writer's order, or sealed
-// in an older epoch than one before it.
+// Fresh refuses an item that is replayed, out of its writer's order, or made
+// in an older epoch or under an older roster than one before it.
 func (c *Chain) Fresh(h *Header) error {
 	if last, wrote := c.Writers[h.Device]; wrote && h.Counter <= last.Counter {
 		return fault.New(fault.CounterStale, "the log already holds this item, or a later one from its device")
 	}
 	if h.Epoch.Compare(c.Epoch) < 0 {
 		return fault.New(fault.EpochStale, "the item is sealed under keys that have been replaced")
+	}
+	if h.Roster.Seq < c.Roster {
+		return fault.New(fault.RosterStale, "the item was written under an older roster than one before it")
 	}
 	return nil
 }
@@ -85,6 +90,9 @@ func (c *Chain) Count(h *Header) {
 	c.Epoch = h.Epoch
 	if h.Device == (ID{}) {
 		return
+	}
+	if h.Log.Kind() == TopicKind {
+		c.Roster = h.Roster.Seq
 	}
 	if c.Writers == nil {
 		c.Writers = map[ID]Mark{}

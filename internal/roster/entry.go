@@ -46,6 +46,9 @@ type Entry struct {
 	Conversations []protocol.LogID `cbor:"9,keyasint,omitempty"`
 	// Onboarding is the keyed hash of the string that Onboard requires, or zero for none.
 	Onboarding protocol.Hash `cbor:"10,keyasint,omitzero"`
+	// Restriction is for Restrict, and Rules for Rule.
+	Restriction *Restriction `cbor:"11,keyasint,omitempty"`
+	Rules       *SealedRules `cbor:"12,keyasint,omitempty"`
 }
 
 func (e *Entry) admits() bool { return e.Action == Genesis || e.Action == Admit || e.Action == Recover }
@@ -134,6 +137,8 @@ func (r *Roster) apply(e *Entry, signer protocol.ID) error {
 	if e.Action == Onboard {
 		r.onboarding = e.Onboarding
 		return nil
+	} else if e.Action == Restrict || e.Action == Rule {
+		return r.decree(e, signer)
 	}
 	device, err := r.subjectOf(e)
 	if err != nil {

@@ -24,6 +24,8 @@ type Roster struct {
 	phones  []protocol.ID
 	// onboarding is the check value that the newest Onboard entry set.
 	onboarding protocol.Hash
+	rules      *SealedRules
+	keyings    map[protocol.LogID]*Keying
 }
 
 // New returns the empty roster of the airdress with this fingerprint.
@@ -129,8 +131,8 @@ func (r *Roster) StandingAsOf(entry uint64, id protocol.ID, at protocol.Time) St
 }
 
 // Author returns the device that the header names, if a record of it counts:
-// the device was in good standing then, and no later suspension or revocation cut
-// the log off before it. The caller checks the signature.
+// the device was in good standing then, no later suspension or revocation cut
+// the log off before it, and its topic admitted it. The caller checks the signature.
 func (r *Roster) Author(h *protocol.Header, record *protocol.Record) (*Device, error) {
 	if err := r.StandingAsOf(h.Roster.Seq, h.Device, record.At).Err(); err != nil {
 		return nil, err
@@ -141,13 +143,15 @@ func (r *Roster) Author(h *protocol.Header, record *protocol.Record) (*Device, e
 			return nil, device.standing(s.entry, record.At).Err()
 		}
 	}
-	return device, nil
+	return device, r.checkRestriction(h)
 }
 
 // Vouches checks that a record was written under this roster, and signed by an Author unless it is only attested.
 func (r *Roster) Vouches(h *protocol.Header, record *protocol.Record, verifier *protocol.Verifier) error {
-	if err := r.Includes(h.Roster); err != nil || h.Attested() {
+	if err := r.Includes(h.Roster); err != nil {
 		return err
+	} else if h.Attested() {
+		return r.checkRestriction(h)
 	}
 	author, err := r.Author(h, record)
 	if err != nil {

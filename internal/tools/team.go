@@ -32,6 +32,11 @@ func teamTools() []*Tool {
 			Params: []Param{{Name: "hours", Type: Number, Help: "How far back, up to 168; default 24."}},
 		},
 		{
+			Name: string(ipc.TeamSubscriptions), Commands: "subscriptions",
+			Help:   "List the topics that you follow, after following or leaving some. Only the owner ends a mandatory or permanent subscription.",
+			Params: []Param{{Name: "follow", Type: Strings, Help: "Topics to follow."}, {Name: "leave", Type: Strings, Help: "Topics to leave."}},
+		},
+		{
 			Name: string(ipc.TeamCards), Quotes: true, Commands: "gate|suggestion|todo|live list",
 			Help: "List the team's cards that have not ended, or read one whole.",
 			Params: []Param{

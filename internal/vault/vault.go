@@ -67,6 +67,8 @@ const (
 	Kept        Table = 'v' // log, position: a pruned record that claims or state still refer to
 	Threads     Table = 'h' // log, first item, position: a reply
 	Addressed   Table = 'n' // session, time, log, position: an unread item that concerns it
+	Withheld    Table = 'W' // log: the first record of a restricted topic that the device could not read
+	Left        Table = 'L' // session: the default topics that it has left
 	ChatCursors Table = 'u' // session: what it has read of chat
 	Public      Table = 'S' // the device's handle, profile and invites
 	Contacts    Table = 'C' // DID: a contact, with its MLS group

@@ -20,13 +20,13 @@ func phoneCommands() *cli.Command {
 		}, initPhone),
 		linkCommand(), webCommand(),
 		shell.Command("requests", "list the requests that wait for an answer", nil, nil, onPhone(requests)),
-		shell.Command("approve", "grant a request", []string{"CODE..."}, nil, onPhone(answer("approved", (*phone.Phone).Approve))),
+		approveCommand(),
 		shell.Command("decline", "refuse a request", []string{"CODE..."}, nil, onPhone(answer("declined", (*phone.Phone).Decline))),
 		shell.Command("devices", "list the devices and their standing", nil, nil, onPhone(devices)),
 		standingCommand("suspend", "cut a device off until it is resumed", "is suspended. It can neither write nor read anything new.", (*phone.Phone).Suspend),
 		standingCommand("resume", "end a suspension", "is back.", (*phone.Phone).Resume),
 		standingCommand("revoke", "end a device's approval for good", "is revoked. It can neither write nor read anything new.", (*phone.Phone).Revoke),
-		phoneChatCommands(), phoneContactCommands(), assistantCommands(),
+		phoneChatCommands(), phoneTopicCommands(), secretCheckCommand(), phoneContactCommands(), assistantCommands(),
 		shell.Command("watch", "show requests and chat as they come, and answer them", []string{"[CONVERSATION]"}, nil, watch),
 	)
 	group.Subcommands = append(group.Subcommands, phoneKeyCommands()...)

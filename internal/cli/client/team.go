@@ -48,6 +48,7 @@ func teamCommands() []*cli.Command {
 				}, common.LiveFlag()),
 		},
 	})...)
+	commands = append(commands, subscriptionsCommand())
 	for _, command := range commands {
 		command.Flags = append(command.Flags, sessionFlags()...)
 	}
