@@ -40,7 +40,7 @@ func TestAPhoneAnswersEachPromptByItself(t *testing.T) {
 	wipe, wiped := h.prompt("Bash", `{"command":"rm -r wombat"}`)
 	Equal(t, string(Must(json.Marshal(build.Prompt))(t)),
 		`{"session":"`+h.session+`","tool":"Bash","dir":"/","input":[{"name":"command","value":"make quokka⟨U+200B⟩⟨U+000D⟩\nrm x"},{"name":"timeout","value":"5"}]}`)
-	Equal(t, FilesHold(t, n.DataDir, "quokka") || FilesHold(t, n.DataDir, "Bash"), false)
+	Equal(t, n.OperatorHolds("quokka") || n.OperatorHolds("Bash"), false)
 
 	Must(n.Phone.Decline(n.Ctx(), wipe.Code))(t)
 	Equal(t, <-wiped, ending{stdout: denied})

@@ -136,6 +136,7 @@ func TestARestoreSealsTopicsAndEndsWhatMayHaveBeenTakenBack(t *testing.T) {
 	Refused(t, Failure(link.OpenSignIn(n.Ctx(), studio.Profile.Endpoint, studio.Profile.Pass)), fault.NotSignedIn)
 
 	n.SetPolicy("news", protocol.PolicyChange{Open: new(true)})
+	api.History("news") // so that the host has heard of it
 	Must(api.Post("news", "for everybody"))(t)
 	Equal(t, n.OperatorHolds("for everybody"), true)
 }
