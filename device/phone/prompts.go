@@ -33,20 +33,27 @@ func (p *Phone) readPrompt(q *roster.Request) (*Prompt, error) {
 		return shown, fault.New(fault.TooLarge, "its input, of %d bytes, cannot be shown whole", asked.Omitted).
 			WithHint("answer it at the agent's terminal, or decline it")
 	}
-	for fields := json.NewDecoder(strings.NewReader(asked.Input)); ; {
-		switch token, err := fields.Token(); name := token.(type) {
-		case string:
-			var value json.RawMessage
-			if err := fields.Decode(&value); err != nil {
-				return nil, err
-			}
-			shown.Input = append(shown.Input, roster.Fact{Name: protocol.Exact(name), Value: protocol.Exact(plainly(value))})
-		default:
-			if err != nil || token == json.Delim('}') {
-				return shown, err
-			}
+	if shown.Input, err = fieldsOf(asked.Input); err != nil {
+		return nil, err
+	}
+	return shown, nil
+}
+
+// fieldsOf returns every field of a JSON object, also one whose name another has.
+func fieldsOf(object string) ([]roster.Fact, error) {
+	fields, decoder := []roster.Fact{}, json.NewDecoder(strings.NewReader(object))
+	_, err := decoder.Token() // the brace
+	for err == nil && decoder.More() {
+		var name json.Token
+		var value json.RawMessage
+		if name, err = decoder.Token(); err == nil {
+			err = decoder.Decode(&value)
+		}
+		if err == nil {
+			fields = append(fields, roster.Fact{Name: protocol.Exact(fmt.Sprint(name)), Value: protocol.Exact(plainly(value))})
 		}
 	}
+	return fields, err
 }
 
 // plainly returns a JSON string as its text, and any other value as JSON.

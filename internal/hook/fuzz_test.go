@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/airdress/airdress/internal/hook"
 	. "github.com/airdress/airdress/internal/testnet"
@@ -30,5 +31,8 @@ func FuzzInput(f *testing.F) {
 		Equal(t, saved.Dir(), call.Dir())
 		Equal(t, slices.Contains(call.Paths(), ""), false)
 		Equal(t, json.Valid([]byte(call.Output(input))), true)
+
+		ask := Must(hook.Read(hook.Permission, "", strings.NewReader(input), func(string) string { return "" }))(t).Prompt(time.Minute)
+		Equal(t, ask.Input == "" || ask.Omitted == 0 && json.Valid([]byte(ask.Input)) && strings.Contains(input, ask.Input), true)
 	})
 }

@@ -71,7 +71,7 @@ func TestAPushBecomesANotification(t *testing.T) {
 	p.visit(p.server.URL + "/elsewhere")
 	delivery := serviceworker.DeliverPushMessageParams{Origin: p.server.URL, RegistrationID: p.workerID()}
 	const shown = "(await (await navigator.serviceWorker.ready).getNotifications())"
-	// Listing notifications while one is on its way to the screen can lose it, so each look follows a push of its own.
+	// A busy browser does not always list a single push's notification, so each look follows a push of its own.
 	Eventually(t, "the notification", func() bool {
 		Must(chromedp.Call(p.ctx, serviceworker.DeliverPushMessage, delivery))(t)
 		bodies := await[[]string](p, "the list", "async () => (await new Promise((later) => setTimeout(later, 300)), "+shown+".map(({ body }) => body))")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/airdress/airdress/device/phone"
 	"github.com/airdress/airdress/internal/cli/shell"
@@ -51,12 +52,13 @@ func particulars(q phone.Request) string {
 }
 
 // factLines puts a bar before each line of what an agent wrote, and two before each further line of
-// one value, so that none can pass for ours or for another value's. It counts the lines, which may scroll.
+// one value, so that none can pass for ours or for another value's. It measures a long value, whose start may scroll away.
 func factLines(facts []roster.Fact) string {
+	const short = 200
 	var text strings.Builder
 	for _, f := range facts {
-		if lines := strings.Count(f.Value, "\n") + 1; lines > 1 {
-			fmt.Fprintf(&text, "\n  | %s:%s\n  | (%d lines)", shell.OneLine(f.Name), strings.ReplaceAll("\n"+f.Value, "\n", "\n  |   | "), lines)
+		if strings.Contains(f.Value, "\n") || len(f.Value) > short {
+			fmt.Fprintf(&text, "\n  | %s:%s\n  | (%d characters)", shell.OneLine(f.Name), strings.ReplaceAll("\n"+f.Value, "\n", "\n  |   | "), utf8.RuneCountInString(f.Value))
 		} else {
 			fmt.Fprintf(&text, "\n  | %s: %s", shell.OneLine(f.Name), f.Value)
 		}
