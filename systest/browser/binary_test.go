@@ -93,6 +93,12 @@ func TestTheBinaryThatMakeBuildsServesAndExportsTheApp(t *testing.T) {
 		line("The phone's app is at http://" + address)
 	})
 
+	t.Run("up behind a proxy", func(t *testing.T) {
+		line, _ := running(t, newHome(t), agent, "up", "--yes", "--listen", "127.0.0.1:0", "--public-url", "https://never-dialled.invalid")
+		line("█")
+		Equal(t, line(`(\S+)/signin#`), "https://never-dialled.invalid")
+	})
+
 	t.Run("web", func(t *testing.T) {
 		line, _ := running(t, home, agent, "phone", "web", "--listen", "127.0.0.1:0")
 		body, header := fetch(t, line(`http://[\d.:]+`))

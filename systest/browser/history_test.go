@@ -73,5 +73,6 @@ func BenchmarkOpeningAChat(b *testing.B) {
 			}
 			b.ReportMetric(total/float64(b.N), "ms/open")
 		})
+		p.tap("Back")
 	}
 }

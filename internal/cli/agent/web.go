@@ -116,6 +116,7 @@ func (u *upward) appAdvice(publicURL string) (string, error) {
 	default:
 		err := u.phone.use(u.Run, func(ctx context.Context, owner *phone.Phone) error {
 			link, err := owner.Link(ctx)
+			link = publicURL + strings.TrimPrefix(link, u.endpoint.URL) // this process reaches its operator past any proxy
 			if advice = "To use a browser here as the phone, open this within an hour:\n  " + link; !isLocal(publicURL) {
 				advice = qrCode(link) + "To pair your phone, scan the code or open this within an hour:\n  " + link
 			}
