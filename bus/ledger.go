@@ -107,6 +107,8 @@ func (l *Ledger) checkState(h *protocol.Header, byPhone bool) error {
 	act, key := h.Act, slot(h.Act)
 	current := l.State[key].Seq
 	switch owner, owned := l.Owners[key]; {
+	case act.Purge != (protocol.ID{}) && (!byPhone || act.Verb != protocol.Delete):
+		return fault.New(fault.Refused, "only a phone deletes all of a device's keys")
 	case owned && (!act.Own || owner != h.Device && !byPhone):
 		return fault.New(fault.Refused, "only the device that put this key, or a phone, may change it")
 	case current != act.Expect && current == 0:
@@ -138,7 +140,10 @@ func (l *Ledger) Apply(h *protocol.Header, place protocol.Head, at protocol.Time
 		}
 	case protocol.Delete:
 		delete(l.State, slot(act))
-		delete(l.Owners, slot(act))
+		if delete(l.Owners, slot(act)); act.Purge != (protocol.ID{}) {
+			maps.DeleteFunc(l.Owners, func(_, owner protocol.ID) bool { return owner == act.Purge })
+			maps.DeleteFunc(l.State, func(key protocol.ID, _ protocol.Head) bool { return l.Owners[key] == protocol.ID{} })
+		}
 	case protocol.SetPolicy:
 		l.Policy, l.PolicySource = act.Policy, place
 	case protocol.Checkpoint:

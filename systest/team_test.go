@@ -25,18 +25,19 @@ import (
 // phoneWriter is the session that a phone writes as. Any device can take the name.
 var phoneWriter = replica.Writer{Name: "owner", Label: "Terminal phone"}
 
-func ownerTakes(n *Net, kind team.Kind, q team.Request) team.Card {
+func ownerLeads(n *Net, q team.Request) team.Card {
 	n.T.Helper()
-	return Must(n.Phone.Take(n.Ctx(), kind, q))(n.T).Card
+	return Must(n.Phone.Take(n.Ctx(), team.Live, q))(n.T).Card
 }
 
 func startLive(n *Net, between ...string) uint64 {
 	n.T.Helper()
-	return ownerTakes(n, team.Live, team.Request{Draft: team.Draft{Title: "Names", Between: between}}).ID
+	return ownerLeads(n, team.Request{Draft: team.Draft{Title: "Names", Between: between}}).ID
 }
 
-func openGate(consumer *Session, producer string) uint64 {
-	return Do(consumer, ipc.TeamGate, Args{"title": "Export", "producer": producer, "required_evidence": []string{"sample"}}).Card.ID
+// openGate opens a gate whose producer is the session api.
+func openGate(consumer *Session) uint64 {
+	return Do(consumer, ipc.TeamGate, Args{"title": "Export", "producer": "api", "required_evidence": []string{"sample"}}).Card.ID
 }
 
 // cardsOf returns the cards that a session sees, each as "kind:status".
@@ -52,7 +53,7 @@ func TestOpenCardsOutliveRetentionAndEndedOnesAreSweptAway(t *testing.T) {
 	n := New(t)
 	studio := n.Device("studio")
 	api, web := studio.Editor("api"), n.Device("laptop").Editor("web")
-	gate := openGate(web, "api")
+	gate := openGate(web)
 	Do(api, ipc.TeamGate, Args{"id": gate, "evidence": "Sample", "status": "provided", "note": "see the fixture"})
 	idea := Do(api, ipc.TeamSuggestion, Args{"title": "Lint"}).Card.ID
 	for _, vote := range []string{"down", "none", "up"} {
@@ -60,7 +61,7 @@ func TestOpenCardsOutliveRetentionAndEndedOnesAreSweptAway(t *testing.T) {
 	}
 	Do(api, ipc.TeamTodo, Args{"title": "Stays"})
 	Do(web, ipc.TeamTodo, Args{"id": Do(api, ipc.TeamTodo, Args{"title": "Goes", "assignee": "web"}).Card.ID, "status": "done"})
-	ownerTakes(n, team.Live, team.Request{ID: startLive(n, "api", "web"), Text: team.StopCommand})
+	ownerLeads(n, team.Request{ID: startLive(n, "api", "web"), Text: team.StopCommand})
 
 	awaitPruning(n, bus.Board, 73)
 	studio.Restart()
@@ -101,8 +102,8 @@ func TestAnAgentThatWritesRawStepsGainsNothing(t *testing.T) {
 	n := New(t)
 	rogue := n.Device("studio")
 	api, web := rogue.Editor("api"), n.Device("laptop").Editor("web")
-	gate, idea := openGate(web, "api"), Do(api, ipc.TeamSuggestion, Args{"title": "Lint"}).Card.ID
-	stopped := ownerTakes(n, team.Live, team.Request{ID: startLive(n, "api", "web"), Status: team.Stopped}).ID
+	gate, idea := openGate(web), Do(api, ipc.TeamSuggestion, Args{"title": "Lint"}).Card.ID
+	stopped := ownerLeads(n, team.Request{ID: startLive(n, "api", "web"), Status: team.Stopped}).ID
 	running := startLive(n, "api", "web")
 	honest := Must(n.Phone.Bus.List(bus.Board))(t)
 
@@ -139,9 +140,18 @@ func TestAnAgentThatWritesRawStepsGainsNothing(t *testing.T) {
 		filling.Go(func() error { return rawChange(n, p, fmt.Sprint(i), 1, protocol.Act{Verb: protocol.Put, Own: true}) })
 	}
 	Refused(t, filling.Wait(), fault.LimitReached)
-	Equal(t, ownerTakes(n, team.Live, team.Request{Text: team.StopCommand}).Status, team.Stopped)
+	Equal(t, ownerLeads(n, team.Request{Text: team.StopCommand}).Status, team.Stopped)
 	Refused(t, Failure(Call(web, ipc.TeamLive, Args{"id": running, "text": "more"})), fault.NotFound)
 	Do(web, ipc.TeamTodo, Args{"title": "The phone has swept, so there is room again"})
+
+	// What it leaves behind goes once it is revoked, even a key that no reader can name.
+	Check(t, rawChange(n, p, "nameless", 1, protocol.Act{Verb: protocol.Put}))
+	Refused(t, p.Bus.Purge(n.Ctx(), phoneWriter, n.Phone.ID()), fault.Refused)
+	Refused(t, Failure(n.Phone.Purge(n.Ctx(), "studio")), fault.Refused)
+	Must(n.Phone.Revoke(n.Ctx(), "studio"))(t)
+	Must(n.Phone.Purge(n.Ctx(), "studio"))(t)
+	Same(t, cardsOf(web), "gate:open", "live:stopped", "todo:open")
+	Equal(t, len(Must(n.Phone.Bus.List(bus.Board))(t)), 4)
 }
 
 func TestAGateWakesItsPartiesAndThoseWhoWait(t *testing.T) {
@@ -156,7 +166,7 @@ func TestAGateWakesItsPartiesAndThoseWhoWait(t *testing.T) {
 		}
 		return texts
 	}
-	gate := openGate(web, "api")
+	gate := openGate(web)
 	Equal(t, Do(docs, ipc.TeamGate, Args{"id": gate, "status": "waiting"}).Card.Status, team.Open)
 	Do(api, ipc.TeamGate, Args{"id": gate, "evidence": 1, "status": "provided"})
 	Same(t, woken(api), "A new gate: Export")
@@ -207,7 +217,7 @@ func TestALiveConversationIsForItsParticipantsAndTheOwner(t *testing.T) {
 	start := Do(api, ipc.BusWait, nil).Items[0]
 	Equal(t, start.FromOwner, true)
 	Do(api, ipc.BusReply, Args{"message_id": start.ID, "content": "snake case"})
-	ownerTakes(n, team.Live, team.Request{Text: "camel case"})
+	ownerLeads(n, team.Request{Text: "camel case"})
 	tell(t, api, "web", "unrelated")
 	for _, s := range []*Session{web, docs} {
 		Same(t, Contents(Do(s, ipc.TeamWatch, nil).Page), "snake case", "camel case")
@@ -228,13 +238,13 @@ func TestALiveConversationIsForItsParticipantsAndTheOwner(t *testing.T) {
 		Equal(t, bus.Braked(hops()), false)
 	}
 	Equal(t, bus.Braked(hops()), true)
-	ownerTakes(n, team.Live, team.Request{Text: "go on"})
+	ownerLeads(n, team.Request{Text: "go on"})
 	Do(web, ipc.TeamWatch, nil)
 	Equal(t, hops(), 1)
 
 	stopped := make(chan error, 1)
 	go func() { stopped <- Failure(Call(web, ipc.TeamWatch, Args{"timeout_seconds": 3600})) }()
-	ownerTakes(n, team.Live, team.Request{Text: team.StopCommand})
+	ownerLeads(n, team.Request{Text: team.StopCommand})
 	Check(t, <-stopped)
 	Refused(t, Failure(Call(api, ipc.BusReply, Args{"message_id": start.ID, "content": "late"})), fault.Refused)
 }
@@ -316,7 +326,7 @@ func TestEveryStepCanBeRehearsedAndIsCheckedForSecrets(t *testing.T) {
 	n := New(t)
 	studio := n.Device("studio")
 	api, web := studio.Editor("api"), studio.Editor("web")
-	gate, idea, todo := openGate(web, "api"), Do(api, ipc.TeamSuggestion, Args{"title": "Lint"}).Card.ID, Do(web, ipc.TeamTodo, Args{"title": "Links"}).Card.ID
+	gate, idea, todo := openGate(web), Do(api, ipc.TeamSuggestion, Args{"title": "Lint"}).Card.ID, Do(web, ipc.TeamTodo, Args{"title": "Links"}).Card.ID
 	live := startLive(n, "api", "web")
 	before := storedCount(n, bus.Board, bus.Direct)
 	token := "ghp_" + "Zk3Qm8Xv1Lp7Rt5Yw2Bn9Hd4Jf6Gs0Ca8Ue1"

@@ -126,3 +126,11 @@ func (r *Replica) strike(ctx context.Context, w Writer, e *team.Entry) error {
 	_, err := r.write(ctx, w, bus.Payload{Kind: bus.KindState, Topic: bus.Board, Name: e.Key}, act, protocol.Code{})
 	return err
 }
+
+// Purge deletes, from a phone, all that a device has put on the board, even what no reader can name.
+func (r *Replica) Purge(ctx context.Context, w Writer, device protocol.ID) error {
+	act := &protocol.Act{Verb: protocol.Delete, Own: true, Purge: device}
+	// The key is a new one, so that its version is 0 whatever the device has written.
+	_, err := r.write(ctx, w, bus.Payload{Kind: bus.KindState, Topic: bus.Board, Name: protocol.NewID(r.member.Now()).String()}, act, protocol.Code{})
+	return err
+}

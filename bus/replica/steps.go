@@ -68,6 +68,8 @@ func (r *Replica) step(ctx context.Context, w Writer, b *team.Board, e *team.Ent
 	written, err := r.write(ctx, w, p, &protocol.Act{Verb: protocol.Put, Own: true}, protocol.Code{})
 	if err == nil {
 		b, err = r.Board()
+	} else if fault.Is(err, fault.LimitReached) {
+		err = fault.From(err).WithHint("cards that have ended free their room in eight days; `airdress-agent phone purge DEVICE` frees a revoked device's")
 	}
 	if err != nil {
 		return team.Outcome{}, err

@@ -72,7 +72,7 @@ func (b *Board) Plan(kind Kind, q *Request, by bus.Address, resolve Resolver) (S
 	changes := slices.DeleteFunc([]string{q.Status, q.Vote, q.Receipt, q.Text}, func(text string) bool { return text == "" })
 	switch drafted := !reflect.ValueOf(q.Draft).IsZero(); {
 	case drafted && q.ID == 0 && len(changes) == 0 && q.Evidence == "" && s.Note == "":
-		return s, q.Draft.plan(&s, by, resolve)
+		return s, q.plan(&s, by, resolve)
 	case drafted || len(changes) != 1 || q.ID == 0 && kind != Live:
 		return s, fault.New(fault.Invalid, "a call either creates a %s, from a title, or makes one change to the one with an id", kind.Noun()).
 			WithHint("leave out what belongs to the other")

@@ -7,7 +7,9 @@ import (
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/bus/replica"
 	"github.com/airdress/airdress/bus/team"
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
 )
 
 // Board returns the team's cards, with every step that was acknowledged before the call.
@@ -31,12 +33,27 @@ func (p *Phone) TakeOnce(ctx context.Context, once protocol.ID, kind team.Kind, 
 	w := p.writer()
 	w.Once = once
 	outcome, err := p.Bus.Take(ctx, w, kind, q)
-	if err == nil && q.Text == "" {
+	if stepped := err == nil && outcome.MessageID == (protocol.ID{}); stepped || fault.Is(err, fault.LimitReached) {
 		if err := p.Bus.Sweep(ctx, p.writer()); err != nil {
 			p.Log().Debug("sweeping the board failed", "error", err)
 		}
 	}
 	return outcome, err
+}
+
+// Purge deletes a revoked device's steps from the board, and with them the cards that it created.
+func (p *Phone) Purge(ctx context.Context, name string) (*roster.Device, error) {
+	device, err := p.Roster().Find(name)
+	if err != nil {
+		return nil, err
+	}
+	if device.RevokedBy() == 0 {
+		return nil, fault.New(fault.Refused, "%q is not revoked", device.Label).WithHint("revoke it first, or it could write them again")
+	}
+	if err := p.Bus.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return device, p.Bus.Purge(ctx, p.writer(), device.ID)
 }
 
 // Overhear returns the newest messages about a card after a position, oldest first.

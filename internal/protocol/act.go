@@ -47,6 +47,8 @@ type Act struct {
 
 	// Own marks a key that only the device which put it, or a phone, may change or delete.
 	Own bool `cbor:"20,keyasint,omitempty"`
+	// Purge, in a phone's Delete, names a device. It deletes all of that device's Own keys, and all keys that are nobody's.
+	Purge ID `cbor:"21,keyasint,omitzero"`
 }
 
 // Fence makes a write depend on its session still holding a claim.

@@ -38,7 +38,7 @@ func phoneTeamCommands() []*cli.Command {
 		},
 		WriteFlags: func() []cli.Flag { return []cli.Flag{common.DryRun()} },
 	}
-	return desk.Groups(map[team.Kind][]*cli.Command{team.Live: {
+	groups := desk.Groups(map[team.Kind][]*cli.Command{team.Live: {
 		desk.Create(team.Live, "start", "start a conversation between some sessions", func(r *shell.Run, draft *team.Draft) {
 			draft.Between = r.StringSlice("between")
 		}, &cli.StringSliceFlag{Name: "between", Usage: "its `SESSIONS`, with commas between"}),
@@ -49,6 +49,15 @@ func phoneTeamCommands() []*cli.Command {
 			return err
 		}, common.LiveFlag()),
 	}})
+	return append(groups, shell.Command("purge", "delete a revoked device's cards and steps from the team's board", []string{"DEVICE"}, desk.WriteFlags(), onPhone(purge)))
+}
+
+func purge(ctx context.Context, r *shell.Run, p *phone.Phone) error {
+	device, err := p.Purge(ctx, r.Arg(0))
+	if err != nil {
+		return err
+	}
+	return r.Print(map[string]any{"device_id": device.ID}, "The board holds nothing of %q any more.", device.Label)
 }
 
 // showCards tells `phone watch` of each card whose next step has become the owner's.
