@@ -28,7 +28,7 @@ func TestEveryPartOfAWriteIsCheckedForSecretsUntilTheOwnerSaysOtherwise(t *testi
 		Failure(Call(api, ipc.BusAck, Args{"message_id": first.ID, "note": key})), Failure(Call(api, ipc.BusClaim, claim.With(Args{"name": key}))),
 		Failure(Call(api, ipc.BusHandoff, claim.With(Args{"to_session": "api", "note": key}))),
 		Failure(Call(api, ipc.BusStatePut, state.With(Args{"key": key}))), Failure(Call(api, ipc.BusStatePut, state.With(Args{"value": []string{key}}))),
-		Failure(api.Send(talk, key)), Failure(n.Phone.Chat.Send(n.Ctx(), talk, protocol.ID{}, chat.Draft{Text: key})),
+		Failure(n.Phone.StartConversation(n.Ctx(), key)), Failure(api.Send(talk, key)), Failure(n.Phone.Chat.Send(n.Ctx(), talk, protocol.ID{}, chat.Draft{Text: key})),
 	} {
 		if Refused(t, err, fault.SecretDetected); strings.Contains(strings.ToUpper(err.Error()+fault.From(err).Hint), key[4:12]) {
 			t.Fatalf("the refusal repeats the secret: %v", err)

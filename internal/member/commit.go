@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/e2ee"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/leak"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/secret"
@@ -53,7 +55,7 @@ func (m *Member) Commit(ctx context.Context, log protocol.LogID, change Change) 
 
 // StartConversation makes a conversation that holds this phone alone.
 func (m *Member) StartConversation(ctx context.Context, title string) (protocol.LogID, error) {
-	if err := protocol.CheckLabel("the title", title); err != nil {
+	if err := cmp.Or(protocol.CheckLabel("the title", title), m.Screen(leak.Check("the title", title))); err != nil {
 		return protocol.LogID{}, err
 	}
 	var unique protocol.LogID

@@ -94,7 +94,7 @@ var _ = onPhone("topics", func(_ context.Context, p *phone.Phone, _ none) ([]bus
 		if err != nil {
 			return nil, err
 		}
-		topics = append(topics, bus.ShowTopic(name, policy, last))
+		topics = append(topics, bus.ShowTopic(name, policy, last).RestrictedTo(p.Bus.Listed(name)))
 	}
 	return topics, nil
 })

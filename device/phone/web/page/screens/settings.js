@@ -6,11 +6,12 @@ import { avatar, button, card, facts, field, form, pane, sheet, to, verbatim } f
 import { call, state } from "../phone.js";
 import { onboarding } from "./onboarding.js";
 import { erase } from "./phases.js";
+import { secretCheck } from "./rules.js";
 
 /** @import { View } from "../shell.js" */
 
 /** @type {(() => View)[]} Further cards. */
-const sections = [notifications, onboarding];
+const sections = [notifications, onboarding, secretCheck];
 
 function move() {
   const dialog = sheet("The operator has moved", form("Save and reconnect", async ({ operator }) => {

@@ -8,6 +8,7 @@ import { avatar, button, card, confirm, countdown, empty, facts, nothing, pane, 
 import { call } from "../phone.js";
 import { codeBlock } from "../prose.js";
 import { timeline } from "../timeline.js";
+import { audience } from "./rules.js";
 
 /** @import { View } from "../shell.js" */
 /** @import { Entry } from "../timeline.js" */
@@ -57,6 +58,9 @@ function posts(bar, { read, box, none, inThread }) {
   };
 }
 
+/** @type {Record<string, string>} */
+const visibilities = { open: "Open: the operator can read it", sealed: "Sealed", restricted: "Restricted" };
+
 /** @param {string} name */
 const policyOf = async (name) => (await call("topics", {})).find((one) => one.name === name);
 
@@ -73,9 +77,9 @@ export function topic(name) {
     node: view.node,
     async refresh() {
       await view.refresh();
-      const open = (await policyOf(name))?.visibility === "open";
-      subtitle.className = open ? "warning" : "";
-      subtitle.textContent = open ? "Open: the operator can read it" : "Sealed";
+      const visibility = (await policyOf(name))?.visibility ?? "sealed";
+      subtitle.className = visibility === "open" ? "warning" : "";
+      subtitle.textContent = visibilities[visibility];
     },
   };
 }
@@ -114,7 +118,7 @@ export function claimList(within) {
 /** @type {(name: string) => View} */
 export function topicDetails(name) {
   const [keys, rules] = [h("div"), h("div")];
-  const claims = claimList(name);
+  const [claims, readers] = [claimList(name), audience(name)];
   /** @type {Set<string>} */
   const unfolded = new Set();
   const showKeys = keyed(keys, (one) => one.key, (/** @type {StateKey & {when: string}} */ { key, version, writer, when }) => {
@@ -129,17 +133,18 @@ export function topicDetails(name) {
     return node;
   }, nothing("No key has a value."));
   const showRules = slot(rules, (/** @type {Topic | undefined} */ policy) => (policy ? facts([
-    ["Visibility", policy.visibility === "open" ? "Open: the operator can read it" : "Sealed"],
+    ["Visibility", visibilities[policy.visibility]],
     ["Writers", policy.require_device_signature ? "Approved devices" : "Also hosted assistants, unsigned"],
     ["Items are kept for", count(policy.retention_hours, "hour")],
   ]) : nothing("The topic holds nothing yet.")));
   return {
     node: pane({ back: to("bus", "topic", name), title: "Details", subtitle: `#${name}` },
-      h("div", "scroll board", h("div", "column", card("Claims", claims.node), card("State", keys), card("Policy", rules)))),
+      h("div", "scroll board", h("div", "column", card("Claims", claims.node), card("State", keys), card("Policy", rules), readers.node))),
     async refresh() {
       await claims.refresh();
       showKeys((await call("keys", { topic: name })).map((one) => ({ ...one, when: one.written_at ? ago(one.written_at) : "" })));
       showRules(await policyOf(name));
+      await readers.refresh?.();
     },
   };
 }
