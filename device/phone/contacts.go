@@ -45,7 +45,7 @@ type Book struct {
 	contact.Book
 }
 
-// Books returns those of the agents that use contacts, oldest device first.
+// Books returns those of the agents that have a handle or a contact, oldest device first.
 func (p *Phone) Books(ctx context.Context) ([]Book, error) {
 	books := []Book{}
 	for _, device := range p.Roster().Devices() {
@@ -65,6 +65,8 @@ func (p *Phone) Books(ctx context.Context) ([]Book, error) {
 		}
 		if err != nil {
 			p.Raise(fmt.Sprintf("the list of contacts that the operator holds for %q does not open", device.Label))
+			continue
+		} else if book.Self.Handle == "" && len(book.Contacts) == 0 {
 			continue
 		}
 		book.Self.Persona = book.Self.At(p.Now())

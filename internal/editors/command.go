@@ -12,13 +12,18 @@ import (
 )
 
 // Target is what an editor is to run. An empty Airdress or StateDir keeps what its settings say.
-type Target struct{ Binary, Airdress, StateDir string }
+type Target struct {
+	Binary, Airdress, StateDir string
+	// Contacts adds that group to the server's tools. Without it they stay as they are.
+	Contacts bool
+}
 
 // The spellings of the flags that setup writes; it uses the first.
 var (
 	flagAirdress = []string{"--airdress", "-A"}
 	flagStateDir = []string{"--state-dir"}
 	flagBus      = []string{"--bus"}
+	flagTools    = []string{"--tools"}
 	flagHarness  = []string{"--harness"}
 )
 

@@ -112,6 +112,9 @@ func (p *Plan) addEditor(e *editor, request Request) error {
 	if plugin {
 		p.Notes = append(p.Notes, e.name+" gets the server and the hooks from the airdress plugin, which /plugin manages.")
 	}
+	if plugin && request.Contacts {
+		p.Notes = append(p.Notes, "Setup cannot add the contacts tools to the plugin's server. The `airdress contacts` commands and the chat tools work all the same.")
+	}
 	prompts, onlyPrompts := request.promptsIn(e)
 	if prompts && !request.Remove {
 		e.hooks, p.Notes = append(e.hooks, promptHooks()...), append(p.Notes, promptsNote)

@@ -2,6 +2,7 @@ package editors
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/airdress/airdress/internal/fault"
 )
@@ -76,6 +77,9 @@ func (s *entry) install(t Target) {
 		args = slices.Clone(s.args)
 	}
 	args = t.scoped(withDefault(withDefault(args, flagBus, "true"), flagHarness, s.editor.name))
+	if tools := flagValue(args, flagTools); t.Contacts && !strings.Contains(tools, "contacts") {
+		args = withFlag(args, flagTools, strings.TrimPrefix(tools+",contacts", ","))
+	}
 	whole := append([]string{t.Binary}, args...)
 
 	s.step(verb(s.found)+" the server: "+joinWords(t.Binary, args), func() {

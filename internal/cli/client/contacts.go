@@ -128,13 +128,13 @@ func addContact(r *shell.Run) error {
 	add := ipc.AddContact{NameContact: named(r), RequireSAS: r.Bool("require-sas")}
 	add.Who = common.Rest(r, 0) // a link may have been broken across lines
 	return write(r, ipc.ContactsAdd, add, func(c ipc.Contact) error {
-		next := ""
+		shown, next := c.Card, ""
 		if c.Pending {
-			next = "\nApprove it on a phone:\n  airdress-agent phone approve " + c.Code.String()
+			shown.Code, next = protocol.Code{}, "\nApprove it on a phone:\n  airdress-agent phone approve "+c.Code.String()
 		} else if c.State == contact.Active {
 			next = "\nIt is a contact already."
 		}
-		return r.Print(c, "%s%s", common.RosterText([]contact.Card{c.Card}), next)
+		return r.Print(c, "%s%s", common.RosterText([]contact.Card{shown}), next)
 	})
 }
 

@@ -17,6 +17,7 @@ func setupCommand() *cli.Command {
 	command := shell.Command("setup", "add the MCP server and the hooks to your editors", []string{"[" + names + "...]"}, []cli.Flag{
 		&cli.BoolFlag{Name: "dry-run", DisableDefaultText: true, Usage: "show what would change, and change nothing"},
 		&cli.BoolFlag{Name: "remove", DisableDefaultText: true, Usage: "take out what setup adds"},
+		&cli.BoolFlag{Name: "contacts", DisableDefaultText: true, Usage: "add the tools that reach other people's agents, and invite the agent to pick its handle"},
 		common.Yes(), common.StateDir(),
 	}, setup)
 	command.Description = "Without a name, it sets up every editor that it finds. `git` adds a pre-commit hook\n" +
@@ -27,6 +28,7 @@ func setupCommand() *cli.Command {
 
 func setupRequest(r *shell.Run) (request editors.Request, err error) {
 	request.Airdress, request.Remove = strings.TrimSpace(r.Airdress), r.Bool("remove")
+	request.Contacts = r.Bool("contacts")
 	for _, name := range r.Args().Slice() {
 		request.Names = append(request.Names, strings.ToLower(strings.TrimSpace(name)))
 	}

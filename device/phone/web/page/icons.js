@@ -2,6 +2,7 @@ import { drawing } from "./dom.js";
 
 const outlines = {
   alert: "M12 4 3 20h18zM12 10v4M12 17v.01",
+  at: "M12 8.5a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7zM15.5 8.5V13a2.7 2.7 0 0 0 5.5 0v-1a9 9 0 1 0-3.6 7.2",
   back: "m15 5-7 7 7 7",
   bell: "M6 17v-6a6 6 0 0 1 12 0v6l1.5 1.5h-15zM10.5 21h3",
   bus: "M3 12h4l3-7 4 14 3-7h4",

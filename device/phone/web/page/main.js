@@ -6,6 +6,7 @@ import { button, toast } from "./parts.js";
 import { call, look, scriptURL, start, state } from "./phone.js";
 import { bus } from "./screens/bus.js";
 import { chats } from "./screens/chats.js";
+import { contacts } from "./screens/contacts.js";
 import { devices } from "./screens/devices.js";
 import { broken, elsewhere, failed, retire, stopped, waiting } from "./screens/phases.js";
 import { requests } from "./screens/requests.js";
@@ -15,7 +16,7 @@ import { mounted, shell, whenMoved } from "./shell.js";
 
 /** @import { View } from "./shell.js" */
 
-const screens = [chats, requests, bus, team, devices];
+const screens = [chats, requests, bus, team, contacts, devices];
 
 /** Takes the link that led here out of the address bar. */
 function takeLink() {

@@ -5,6 +5,7 @@ import { sentence } from "../format.js";
 import { icon } from "../icons.js";
 import { avatar, button, confirm, countdown, empty, pane, pill, row, spelled } from "../parts.js";
 import { call, now, Refusal, state } from "../phone.js";
+import { contactKinds } from "./contacts.js";
 import { profileFacts } from "./onboarding.js";
 import { permission } from "./prompts.js";
 
@@ -25,6 +26,7 @@ export const kinds = {
   join: { name: "New device", icon: "machine", compare: true, details: ({ profile }) => profileFacts(profile) },
   renewal: { name: "Renewal", icon: "machine", details: ({ profile }) => profileFacts(profile) },
   permission,
+  ...contactKinds,
   assignment: { name: "Assignment", icon: "chat" },
   policy: { name: "Topic policy", icon: "hash" },
   phone: {
