@@ -26,9 +26,10 @@ import (
 // patience allows for a browser's start on a busy machine.
 const patience = 3 * Patience
 
+const built = "../../device/phone/web/built"
+
 // site builds the app once for all tests, where make does.
 var site = sync.OnceValues(func() (*web.Site, error) {
-	const built = "../../device/phone/web/built"
 	if output, err := exec.Command("go", "run", "../../device/phone/web/pack", built).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%w: %s", err, output)
 	}
