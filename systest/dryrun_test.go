@@ -129,7 +129,7 @@ func TestEveryWriteTakesDryRun(t *testing.T) {
 	api := n.Device("studio").Editor("api")
 	for _, tool := range tools.Table {
 		if tool.Writes {
-			_, err := api.Client.Call(n.Ctx(), tool, tools.Arguments{tools.ParamDryRun: json.RawMessage("true")})
+			_, err := api.Call(n.Ctx(), tool, tools.Arguments{tools.ParamDryRun: json.RawMessage("true")})
 			if err != nil && strings.Contains(err.Error(), tools.ParamDryRun) {
 				t.Errorf("%s: %v", tool.Name, err)
 			}

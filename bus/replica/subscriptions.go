@@ -27,8 +27,8 @@ func (r *Replica) left(m *mailbox) ([]string, error) {
 // A name that was in use before a topic was granted misses nothing since.
 func (r *Replica) Grant(session string) (ties map[string]bus.Tie, err error) {
 	ties = map[string]bus.Tie{}
-	if r.member.Roster().Rules() == nil {
-		return ties, nil
+	if _, flaw := r.member.Rules(); flaw != nil || r.member.Roster().Rules() == nil {
+		return ties, nil //nolint:nilerr // rules that cannot be read change nothing, and stop no session
 	}
 	granted := r.grants()
 	return ties, r.withMailbox(session, func(m *mailbox, _ *vault.Batch) error {

@@ -56,6 +56,9 @@ func (s *session) resubscribe(change func(*following) error) (topics []string, e
 	defer f.mu.Unlock()
 	earlier, _ := s.subscribed()
 	by := h.device.Roster()
+	if _, err := h.device.Rules(); err != nil {
+		by = nil // their key may still be on its way, so the next call looks again
+	}
 	if f.granted, err = h.bus.Grant(s.name()); err == nil && earlier == nil {
 		f.chosen, err = h.bus.Subscribe(s.name(), s.hello.Topics)
 	}

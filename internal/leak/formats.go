@@ -39,8 +39,7 @@ const (
 	aGitLab     = "a GitLab token"
 	aSlack      = "a Slack token"
 	aStripe     = "a Stripe key"
-	anAWSKey    = "an AWS access key"
-	anAWSSecret = "an AWS secret key"
+	anAWSKey    = "an AWS key"
 )
 
 // formats allows shorter bodies than vendors issue, since a token that was cut short is still most of one.
@@ -70,9 +69,9 @@ var formats = []format{
 
 	{prefix: "AKIA", what: anAWSKey, body: upper | digit, least: 16, most: 16},
 	{prefix: "ASIA", what: anAWSKey, body: upper | digit, least: 16, most: 16},
-	{prefix: "SECRET_ACCESS_KEY", what: anAWSSecret, find: awsSecret},
-	{prefix: "secret_access_key", what: anAWSSecret, find: awsSecret},
-	{prefix: "ecretAccessKey", what: anAWSSecret, find: awsSecret},
+	{prefix: "SECRET_ACCESS_KEY", what: anAWSKey, find: awsSecret},
+	{prefix: "secret_access_key", what: anAWSKey, find: awsSecret},
+	{prefix: "ecretAccessKey", what: anAWSKey, find: awsSecret},
 	{prefix: "AccountKey=", what: "an Azure storage key", body: base64, least: 80},
 	{prefix: "AIza", what: "a Google API key", body: urlSafe, least: 35, most: 35},
 	{prefix: "GOCSPX-", what: "a Google client secret", body: urlSafe, least: 24},

@@ -38,7 +38,8 @@ func (m maker) secrets() map[string]string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: label, Headers: headers, Bytes: der}))
 	}
 	part := func(text string) string { return b64.RawURLEncoding.EncodeToString([]byte(text)) }
-	link := protocol.Invitation{Operator: "https://operator.example.org", Secret: secret.New()}
+	key, _ := secret.FromBytes([]byte(m.text(alnum, secret.Size)))
+	link := protocol.Invitation{Operator: "https://operator.example.org", Secret: key}
 	code := roster.NewRoot().RecoveryCode()
 	return map[string]string{
 		"PKCS 8":              armour("PRIVATE KEY", nil),
@@ -68,7 +69,7 @@ func (m maker) secrets() map[string]string {
 		"variable":            "DEPLOY_TOKEN=" + m.text(alnum, 32),
 		"setup link":          link.Link(protocol.ForSetup),
 		"sign-in link":        link.Link(protocol.ForSignIn),
-		"assistant":           protocol.AssistantToken(roster.NewRoot().Airdress(), secret.New()),
+		"assistant":           protocol.AssistantToken(protocol.Sum("test", key.Reveal()), key),
 		"recovery code":       code,
 		"recovery, retyped":   strings.ToLower(strings.ReplaceAll(code, "-", " ")),
 	}

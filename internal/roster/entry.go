@@ -134,10 +134,11 @@ func (r *Roster) signerKey(signer protocol.ID, e *Entry) (ed25519.PublicKey, err
 
 // apply changes a roster that nobody else has seen yet.
 func (r *Roster) apply(e *Entry, signer protocol.ID) error {
-	if e.Action == Onboard {
+	switch e.Action {
+	case Onboard:
 		r.onboarding = e.Onboarding
 		return nil
-	} else if e.Action == Restrict || e.Action == Rule {
+	case Restrict, Rule:
 		return r.decree(e, signer)
 	}
 	device, err := r.subjectOf(e)
