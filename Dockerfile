@@ -11,7 +11,7 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /src/bin/airdress /src/LICENSE /
 COPY --from=build --chown=65532:65532 /empty/ /
 USER 65532:65532
-ENV HOME=/data SQLITE_TMPDIR=/data
+ENV HOME=/data TMPDIR=/data
 VOLUME /data
 EXPOSE 7447
 ENTRYPOINT ["/airdress", "operator", "serve", "--listen", ":7447"]

@@ -97,7 +97,7 @@ func (c call) putBack(records [][]byte) (none protocol.None, err error) {
 
 // verifyLost returns those of the records that extend the roster. Another device may have brought the first already.
 func (c call) verifyLost(chain protocol.Chain, records [][]byte) (lost []lostEntry, err error) {
-	known := c.roster
+	known, halted := c.roster, slices.Clone(c.Halted)
 	for _, encoded := range records {
 		one := lostEntry{encoded: encoded}
 		one.record, err = protocol.Decode[protocol.Record](encoded)
@@ -116,6 +116,12 @@ func (c call) verifyLost(chain protocol.Chain, records [][]byte) (lost []lostEnt
 		if err != nil {
 			return nil, err
 		}
+		// Else a stolen phone could race the entry that revokes it, or the recovery code.
+		if slices.Contains(halted, one.header.Device) {
+			return nil, fault.New(fault.Refused, "an entry to put back is by a device that is being revoked or suspended")
+		}
+		stopped := known.Stopped(one.entry)
+		halted = slices.DeleteFunc(halted, func(id protocol.ID) bool { return slices.Contains(stopped, id) })
 		chain.Advance(&one.record, encoded)
 		known, lost = one.roster, append(lost, one)
 	}

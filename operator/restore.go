@@ -69,23 +69,29 @@ func Restore(ctx context.Context, dataDir string, how Restoration) (done Restore
 }
 
 // setAside moves a database's files, unopened since they may be damaged. With nowhere to go, it deletes what a deleted database has left.
-func setAside(dataDir, into string) (err error) {
-	move := func(suffix string) error { return os.Remove(store.Path(dataDir) + suffix) }
+// All are in their new place before any leaves the old, and the database leaves first, so that a crash never parts it from its log.
+func setAside(dataDir, into string) error {
+	eachFile := func(do func(suffix string) error) error {
+		for _, suffix := range []string{"", "-wal", "-shm"} {
+			if err := do(suffix); err != nil && !errors.Is(err, os.ErrNotExist) {
+				return err
+			}
+			if err := statefile.SyncDir(dataDir); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	if into != "" {
 		if err := os.Mkdir(into, 0o700); err != nil {
 			return err
 		}
-		move = func(suffix string) error { return os.Rename(store.Path(dataDir)+suffix, store.Path(into)+suffix) }
-	}
-	for _, suffix := range []string{"-shm", "-wal", ""} {
-		if err := move(suffix); err != nil && !errors.Is(err, os.ErrNotExist) {
+		err := eachFile(func(suffix string) error { return os.Link(store.Path(dataDir)+suffix, store.Path(into)+suffix) })
+		if err := errors.Join(err, statefile.SyncDir(into)); err != nil {
 			return err
 		}
 	}
-	if into != "" {
-		err = statefile.SyncDir(into)
-	}
-	return errors.Join(err, statefile.SyncDir(dataDir))
+	return eachFile(func(suffix string) error { return os.Remove(store.Path(dataDir) + suffix) })
 }
 
 // RestoreShared puts a backup into a shared database that no replica is serving, in one transaction.
