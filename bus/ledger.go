@@ -68,6 +68,10 @@ func (l *Ledger) Check(h *protocol.Header, byPhone bool, at protocol.Time) error
 		if !byPhone {
 			return fault.New(fault.Refused, "only a phone sets a topic's policy")
 		}
+		// So the order of policies is the phones' word, whatever positions they are shown at.
+		if act.Expect != l.PolicySource.Seq {
+			return fault.New(fault.StateVersionConflict, "the topic's policy has changed meanwhile")
+		}
 		return CheckRetention(int(act.Policy.Retention() / time.Hour))
 	case protocol.Unqueue, protocol.Checkpoint:
 	default:

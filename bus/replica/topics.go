@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/vault"
 )
@@ -39,16 +40,23 @@ func (r *Replica) Policy(topic string) (policy protocol.Policy, lastSeq uint64, 
 
 // SetPolicy changes a topic's rules, on a phone, in answer to a request if there is one.
 func (r *Replica) SetPolicy(ctx context.Context, w Writer, topic string, change protocol.PolicyChange, answers protocol.Code) error {
-	policy, _, err := r.Policy(topic)
-	if err == nil {
-		_, err = r.write(ctx, w, bus.Payload{Kind: bus.KindPolicy, Topic: topic}, &protocol.Act{Verb: protocol.SetPolicy, Policy: policy.With(change)}, answers)
+	const tries = 3
+	for try := 1; ; try++ {
+		act := &protocol.Act{Verb: protocol.SetPolicy}
+		err := r.member.Consult(r.logOf(topic), func(l *bus.Ledger) { act.Policy, act.Expect = l.Policy.With(change), l.PolicySource.Seq })
+		if err == nil {
+			_, err = r.write(ctx, w, bus.Payload{Kind: bus.KindPolicy, Topic: topic}, act, answers)
+		}
+		if try == tries || !fault.Is(err, fault.StateVersionConflict) {
+			return err
+		}
 	}
-	return err
 }
 
 // Prune writes the checkpoints that let everybody delete the items which have passed their retention.
 func (r *Replica) Prune(ctx context.Context, w Writer) (failures error) {
 	for log, name := range r.names() {
+		failures = errors.Join(failures, r.member.PruneLost(log))
 		for ctx.Err() == nil {
 			act, err := r.member.Checkpoint(log)
 			if act != nil {

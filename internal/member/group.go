@@ -37,6 +37,8 @@ type groupRow struct {
 	Lapsed bool          `cbor:"30,keyasint,omitempty"`
 	Owed   []protocol.ID `cbor:"31,keyasint,omitempty"`
 	Asked  uint64        `cbor:"32,keyasint,omitempty"`
+	// Founded is the roster's position in the commit that last started the group from empty.
+	Founded uint64 `cbor:"33,keyasint,omitempty"`
 }
 
 // group is the bus's group or a conversation's. The member's lock guards it.

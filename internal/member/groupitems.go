@@ -32,6 +32,9 @@ func (m *Member) takeGroupItem(b *vault.Batch, e *Entry, record *protocol.Record
 			return false, flaw
 		}
 	}
+	if len(g.Members) == 0 {
+		g.Founded = h.Roster.Seq
+	}
 	g.Group = next
 
 	switch h.Kind {

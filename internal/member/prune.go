@@ -81,12 +81,16 @@ func (m *Member) prune(b *vault.Batch, log protocol.LogID, c *chain, checkpoint 
 	return err
 }
 
-// rebase makes s the log's base, and deletes the records up to it but for those to keep, which are sorted.
+// rebase makes s the log's base, and drops the records up to it.
 func (m *Member) rebase(b *vault.Batch, log protocol.LogID, c *chain, s *bus.Snapshot, keep []uint64) error {
-	through := s.Chain.Head.Seq
-	b.Require(vault.Erasing)
 	b.Put(vault.Bases.Key(log[:]), s)
-	c.Pruned = through
+	c.Pruned = s.Chain.Head.Seq
+	return m.drop(b, log, c.Pruned, keep)
+}
+
+// drop deletes a log's records up to a position but for those to keep, which are sorted.
+func (m *Member) drop(b *vault.Batch, log protocol.LogID, through uint64, keep []uint64) error {
+	b.Require(vault.Erasing)
 	err := m.runs(log, 0, func(run storedRun) bool {
 		key, gone := vault.Records.KeyAt(log[:], run.First+uint64(len(run.Entries))-1), 0
 		for ; gone < len(run.Entries) && run.First+uint64(gone) <= through; gone++ {
@@ -151,10 +155,13 @@ func (m *Member) takeBase(log protocol.LogID, base *protocol.Base) error {
 	record, h, err := m.signedRecord(log, base.Checkpoint)
 	s, malformed := bus.DecodeSnapshot(base.Snapshot)
 	if err != nil || malformed != nil || !h.Does(protocol.Checkpoint) || record.Seq <= h.Act.Through ||
-		s.Chain.Head.Seq != h.Act.Through || s.Digest() != h.Act.Snapshot || s.Chain.Head.Seq <= m.chain(log).Head.Seq {
+		s.Chain.Head.Seq != h.Act.Through || s.Digest() != h.Act.Snapshot {
 		return dishonest("the operator pruned %s without a device's checkpoint", m.nameOf(log))
 	}
-	if err := m.checkPolicy(log, &s.Ledger); err != nil {
+	if !s.Chain.Outlasts(&m.chain(log).Chain) || s.Chain.Fresh(h) != nil || !m.reachable(record.Seq) {
+		return dishonest("the operator's base of %s does not follow what this device has seen", m.nameOf(log))
+	}
+	if err := m.checkPolicy(log, &s); err != nil {
 		return err
 	}
 	b, missing := m.config.Vault.Batch(), s.Ledger.Sources()
@@ -182,21 +189,24 @@ func (m *Member) takeBase(log protocol.LogID, base *protocol.Base) error {
 }
 
 // checkPolicy takes a base's policy on a phone's word alone, since it decides whether this device writes plaintext.
-func (m *Member) checkPolicy(log protocol.LogID, base *bus.Ledger) error {
+// A kept record's position is not that word, so another policy than the one held must name it, or a later one, as what it replaces.
+func (m *Member) checkPolicy(log protocol.LogID, s *bus.Snapshot) error {
+	base := &s.Ledger
 	held, err := m.ledger(log)
 	if err != nil {
 		return err
+	}
+	if base.PolicySource == held.PolicySource && (base.Policy == held.Policy || base.Policy == held.Policy.Sealed()) {
+		return nil
 	}
 	stored, _, err := vault.Get[storedEntry](m.config.Vault, vault.Kept.KeyAt(log[:], base.PolicySource.Seq))
 	if err != nil {
 		m.Fail(err)
 		return m.Err()
 	}
-	signed := base.Policy == protocol.Policy{}
-	if _, h, flaw := m.signedRecord(log, stored.Record); !signed && flaw == nil {
-		signed = h.Does(protocol.SetPolicy) && m.Roster().IsPhone(h.Device) && (h.Act.Policy == base.Policy || h.Act.Policy.Sealed() == base.Policy)
-	}
-	if !signed || base.PolicySource.Seq < held.PolicySource.Seq {
+	_, h, flaw := m.signedRecord(log, stored.Record)
+	signed := flaw == nil && h.Does(protocol.SetPolicy) && m.Roster().IsPhone(h.Device) && (h.Act.Policy == base.Policy || h.Act.Policy.Sealed() == base.Policy)
+	if at := base.PolicySource.Seq; !signed || h.Act.Expect < held.PolicySource.Seq || at <= h.Act.Expect || at > s.Chain.Head.Seq {
 		return dishonest("the operator's base of %s has a policy that no phone signed, or an old one", m.nameOf(log))
 	}
 	return nil

@@ -124,7 +124,7 @@ func (m *Member) take(b *vault.Batch, log protocol.LogID, c *chain, encoded []by
 		return m.takeMark(b, log, c, &record, encoded)
 	}
 	place := protocol.Head{Seq: record.Seq, Hash: protocol.RecordHash(encoded)}
-	seated := flaw == nil && firstOfRun && record.Seq > c.Head.Seq && m.seats(log, h)
+	seated := flaw == nil && firstOfRun && record.Seq > c.Head.Seq && m.seats(log, h) && m.reachable(record.Seq)
 	broken := !c.Continues(&record) && !seated || place.Seq == c.Vouched.Seq && place != c.Vouched
 	e := &Entry{Seq: record.Seq, At: record.At, Header: h}
 	switch {
@@ -211,7 +211,7 @@ func (m *Member) checkAuthor(log protocol.LogID, h *protocol.Header, record *pro
 	if log.Kind() == protocol.TopicKind && h.Epoch.Compare(m.groups[protocol.BusGroupLog].Epoch) > 0 {
 		return dishonest("the operator is withholding a change of the bus's keys")
 	}
-	return nil
+	return m.checkRosterSinceRestore(h)
 }
 
 // authenticate is checkAuthor for the next record of a log, which also must not repeat an earlier one.

@@ -157,6 +157,21 @@ func (m *Member) checkPlace(h *protocol.Header, seq uint64) error {
 	return nil
 }
 
+// checkRosterSinceRestore refuses a topic's item of this incarnation under a roster from before a phone started the
+// bus again. The topic cannot do that itself: it may have lost the item that followed a restriction. It needs m.mu.
+func (m *Member) checkRosterSinceRestore(h *protocol.Header) error {
+	if h.Log.Kind() == protocol.TopicKind && h.Epoch.Generation >= m.Incarnation() && (m.awaitsPhone() || h.Roster.Seq < m.groups[protocol.BusGroupLog].Founded) {
+		return unverified("it was written under an older roster than the bus was started with")
+	}
+	return nil
+}
+
+// reachable reports whether a log can have come to a position by now. A jump past that would
+// make this device refuse every later restore, and give tokens that JSON cannot hold.
+func (m *Member) reachable(seq uint64) bool {
+	return protocol.RestoreTime(seq) <= m.Now().Add(2*protocol.MaxClockSkew)
+}
+
 // lapseUnmarked ends the groups for which no mark has come: those made or joined after the backup.
 func (m *Member) lapseUnmarked() error {
 	m.mu.Lock()

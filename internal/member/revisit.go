@@ -26,6 +26,23 @@ func (m *Member) startOver(b *vault.Batch, log protocol.LogID, c *chain) error {
 	})
 }
 
+// PruneLost deletes what the device holds of a topic that a restore lost whole, once the default
+// retention has passed since. In a topic that has a record, a checkpoint does that.
+func (m *Member) PruneLost(log protocol.LogID) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c, caughtUp := m.chains[log], m.line != nil && m.line.topics
+	due := m.OperatorNow().Sub(protocol.RestoreTime(m.Incarnation())) >= protocol.Policy{}.Retention()
+	if c == nil || c.Head.Seq > 0 || !caughtUp || !due || m.following(log, 0) > c.Reached {
+		return nil
+	}
+	b := m.config.Vault.Batch()
+	if err := m.drop(b, log, c.Reached, nil); err != nil {
+		m.Fail(err)
+	}
+	return m.save(b)
+}
+
 // novelty says how new some records are to the device.
 type novelty int
 

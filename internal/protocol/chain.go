@@ -53,6 +53,16 @@ func (c *Chain) Advance(record *Record, encoded []byte) {
 	c.Head, c.At = Head{Seq: record.Seq, Hash: RecordHash(encoded)}, record.At
 }
 
+// Outlasts reports whether the chain is further on than an earlier one, and refuses all that Fresh refuses there.
+func (c *Chain) Outlasts(earlier *Chain) bool {
+	for device, mark := range earlier.Writers {
+		if c.Writers[device].Counter < mark.Counter {
+			return false
+		}
+	}
+	return c.Head.Seq > earlier.Head.Seq && c.At >= earlier.At && c.Epoch.Compare(earlier.Epoch) >= 0 && c.Roster >= earlier.Roster
+}
+
 // Fresh refuses an item that is replayed, out of its writer's order, or made
 // in an older epoch or under an older roster than one before it.
 func (c *Chain) Fresh(h *Header) error {
