@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/airdress/airdress/internal/checkout"
@@ -51,6 +52,7 @@ var ErrReadOnly = fault.New(fault.NotEnabled, "this session was started with --r
 type Client struct {
 	config Config
 	finder checkout.Finder
+	closes atomic.Int64
 
 	mu sync.Mutex // guards lines
 	// lines is by the name that a call gave. Names of one airdress share a line.
@@ -66,8 +68,9 @@ func NewClient(config Config) *Client {
 	return &Client{config: config, finder: checkout.Finder{Dir: config.Dir}, lines: map[string]*line{}}
 }
 
-// Close ends the session.
+// Close ends the session, and the calls that are in flight.
 func (c *Client) Close() {
+	c.closes.Add(1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, l := range c.lines {
@@ -146,6 +149,7 @@ func (c *Client) Call(ctx context.Context, tool *Tool, arguments Arguments) (jso
 	if tool.Writes && arguments[paramKey] == nil {
 		arguments.Set("write_id", protocol.NewID(protocol.At(time.Now())))
 	}
+	closes := c.closes.Load()
 	for sent := false; ; sent = true {
 		waiting, cancel := context.WithTimeout(ctx, c.config.Timeout)
 		conn, err := l.connect(waiting)
@@ -155,7 +159,7 @@ func (c *Client) Call(ctx context.Context, tool *Tool, arguments Arguments) (jso
 		} else if err != nil {
 			return nil, err
 		}
-		if result, err := conn.CallRaw(ctx, tool.Name, arguments); !errors.Is(err, ipc.ErrNoHost) {
+		if result, err := conn.CallRaw(ctx, tool.Name, arguments); !errors.Is(err, ipc.ErrNoHost) || c.closes.Load() != closes {
 			l.note(tool, result, err)
 			return result, err
 		}
