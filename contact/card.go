@@ -9,6 +9,7 @@ import (
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/secret"
 )
 
 // State says how far two agents are with each other.
@@ -62,18 +63,18 @@ func (c *Card) Address() string { return cmp.Or(string(c.Handle), c.DID.String()
 // Order returns what cards are sorted by.
 func (c *Card) Order() string { return strings.ToLower(c.Name) + " " + c.DID.String() }
 
-// Find returns the card that a person means by a DID or its start, a handle, a petname or a nick, in that
-// order. A display name finds nobody, since any agent can take another's.
+// Find returns the card that a person means by a DID or its start, a handle, a petname or a nick. An agent
+// can choose its nick and the start of its DID, so neither outranks the other. A display name finds nobody.
 func Find(cards []Card, text string) (Card, error) {
 	text = protocol.CleanLabel(text)
 	handle, _ := ParseHandle(text)
 	nick, _ := ParseNick(text)
 	for _, means := range []func(Card) bool{
-		func(c Card) bool { return c.DID.Abbreviated(text) },
+		func(c Card) bool { return strings.HasPrefix(lower(text), didPrefix) && c.DID.Abbreviated(text) },
 		func(c Card) bool { return handle != "" && c.Handle == handle },
 		func(c Card) bool { return handle != "" && c.LostHandle == handle },
 		func(c Card) bool { return text != "" && strings.EqualFold(c.Petname, text) },
-		func(c Card) bool { return nick != "" && c.Handle.Nick() == nick },
+		func(c Card) bool { return nick != "" && c.Handle.Nick() == nick || c.DID.Abbreviated(text) },
 	} {
 		switch found := slices.DeleteFunc(slices.Clone(cards), func(c Card) bool { return !means(c) }); len(found) {
 		case 0:
@@ -107,8 +108,10 @@ type Book struct {
 	Lines map[DID]protocol.ID `json:"-" cbor:"lines"`
 }
 
-// BookContext binds a sealed Book to its direction, since two devices share one key for both.
-func BookContext(from protocol.ID) []byte { return protocol.Statement("contact book", from[:]) }
+// BookKey returns the key that seals an agent's Book for a phone, from the one that the two share.
+func BookKey(pairing secret.Key, agent protocol.ID) secret.Key {
+	return pairing.Derive(protocol.LabelPrefix+"contact book", agent[:])
+}
 
 // Purpose says what a phone is asked about a contact.
 type Purpose string

@@ -141,6 +141,18 @@ func TestTXTRecordsAgreeDisagreeOrSayNothing(t *testing.T) {
 	}
 }
 
+func TestNoAgentCanNameItselfIntoAnothersPlace(t *testing.T) {
+	friend := Card{DID: DID{0xab, 0xcd, 0xef}, Handle: "bob@example.org", Petname: "facade"}
+	cards := []Card{
+		{DID: DID{0xfa, 0xca, 0xde}, Handle: "abcdef@example.com", Persona: Persona{DisplayName: "bob@example.org"}}, {DID: DID{1}, Handle: "bob@example.com"}, friend,
+	}
+	for typed, found := range map[string]bool{"Facade": true, "BOB@example.org": true, "did:wire:abcdef": true, "bob": false, "abcdef": false, "": false} {
+		if card, err := Find(cards, typed); (err == nil) != found || found && card.DID != friend.DID {
+			t.Errorf("%q finds %s (%v)", typed, card.DID, err)
+		}
+	}
+}
+
 func TestAnActivityExpires(t *testing.T) {
 	p, err := Persona{}.With(" NOW", " fixing\r\nthings ", 0, noon)
 	if err != nil || p.At(noon.Add(599*time.Second)).Now.Text != "fixing things" || p.At(noon.Add(600*time.Second)).Now != nil || p.At(noon.Add(-time.Hour)).Now != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/coder/websocket"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/airdress/airdress/contact"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/frames"
 	"github.com/airdress/airdress/internal/protocol"
@@ -152,7 +153,8 @@ func (c *connection) read() error {
 // weigh returns a call's share of inFlightBytes. A listing counts as the answer that it may get, which waits in memory for its reader.
 func weigh(op string, size int) int64 {
 	switch op {
-	case string(protocol.OpRequests), string(protocol.OpAssignments), string(protocol.OpOpenTopics), string(protocol.OpReadOpen), string(protocol.OpHalt):
+	case string(protocol.OpRequests), string(protocol.OpAssignments), string(protocol.OpOpenTopics), string(protocol.OpReadOpen), string(protocol.OpHalt),
+		string(contact.OpCollect), string(contact.OpBook):
 		size = max(size, protocol.MaxFrame/2)
 	}
 	return int64(max(size, inFlightBytes/protocol.MaxCallsInFlight))

@@ -131,6 +131,12 @@ func (e *edit) end(why string) {
 	}
 }
 
+// breakOff is end for a reason that no honest party gives, so it raises an alert too.
+func (e *edit) breakOff(why string) {
+	e.member.Raise(fmt.Sprintf("the conversation with the contact %s has ended: %s", e.DID, why))
+	e.end(why)
+}
+
 // open starts the line that a phone consented to: by answering the peer's knock, or with ours.
 func (e *edit) open(consent protocol.Code, o *offer) error {
 	e.end("")
@@ -275,11 +281,11 @@ func (e *edit) hear(letters []contact.Letter) {
 		switch l := e.Line; {
 		case l == nil || letter.Seq <= l.Heard:
 		case letter.Seq != l.Heard+1:
-			e.end(fmt.Sprintf("its letter %d was lost on the way", l.Heard+1))
+			e.breakOff(fmt.Sprintf("its letter %d was lost on the way", l.Heard+1))
 		default:
 			if err := e.hearOne(letter); err != nil {
 				e.member.Log().Warn("a contact's letter was refused", "contact", e.DID, "error", err)
-				e.end(fmt.Sprintf("its letter %d did not verify, so an operator changed it or the agent is at fault", letter.Seq))
+				e.breakOff(fmt.Sprintf("its letter %d did not verify, so an operator changed it or the agent is at fault", letter.Seq))
 			} else {
 				l.Heard, e.LastSeen = letter.Seq, e.now
 			}

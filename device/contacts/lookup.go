@@ -21,7 +21,9 @@ import (
 // confirm takes a lookup that found this peer.
 func (p *peer) confirm(f *found, now protocol.Time) {
 	if p.learn(f.Profile); p.Claimed == f.Handle { // or else the listing is older than what the peer has told us
-		p.Handle, p.HandleProof = f.Handle, f.proof
+		if p.Handle, p.HandleProof = f.Handle, f.proof; p.Lost == f.Handle && !p.Stopped {
+			p.Lost = ""
+		}
 	}
 	p.LookedUp, p.LastSeen = now, max(p.LastSeen, f.lastSeen)
 }

@@ -191,7 +191,7 @@ func (c *Contacts) take(ctx context.Context, state contact.LineState) error {
 			if err != nil {
 				return err
 			} else if (contact.Letter{Body: body}).Digest() != state.Digest {
-				e.end("this state folder is an old copy, and has missed letters that were sent from a newer one")
+				e.breakOff("this state folder is an old copy, and has missed letters that were sent from a newer one")
 				return nil
 			}
 			e.posted(state.Posted)
@@ -261,13 +261,13 @@ func (c *Contacts) post(ctx context.Context, did contact.DID) error {
 			return err
 		}
 		through, err := member.Call(ctx, c.member, contact.OpPost, contact.Post{Line: l.ID, Consent: l.Consent, Letters: contact.Bundle(letters)})
-		refused := fault.Is(err, fault.Refused, fault.NotFound)
+		refused := fault.Is(err, fault.Refused, fault.NotFound, fault.LimitReached) && l.Posted == 0
 		if !refused && (err != nil || through <= l.Posted) {
 			return err
 		}
 		err = c.change(ctx, did, func(e *edit) error {
 			if e.uses(l.ID) && refused {
-				e.end("our operator no longer knows that a phone consented")
+				e.end("our operator would not open the line")
 			} else if e.uses(l.ID) {
 				e.posted(through)
 			}
@@ -305,7 +305,7 @@ func (c *Contacts) shelve(ctx context.Context) error {
 		if c.shelved[phone] == digest {
 			continue
 		}
-		sealed := c.member.Pairing(phone).Seal(protocol.EncodePadded(book), contact.BookContext(c.member.ID()))
+		sealed := contact.BookKey(c.member.Pairing(phone), c.member.ID()).Seal(protocol.EncodePadded(book), nil)
 		if _, err := member.Call(ctx, c.member, contact.OpShelve, contact.SealedBook{Phone: phone, Sealed: sealed}); err != nil {
 			return err
 		}

@@ -42,9 +42,17 @@ type invite struct {
 	Compare bool
 }
 
+// signedAhead reports whether the profile was signed while the clock was wrong. Nobody has seen it, since the operator refuses such a clock.
+func (s *self) signedAhead(now protocol.Time) bool {
+	return s.SignedAt > now.Add(2*protocol.MaxClockSkew)
+}
+
 // sign makes the profile say what the row does.
 func (e *edit) sign() {
 	s := e.self
+	if s.signedAhead(e.now) {
+		s.SignedAt = 0
+	}
 	s.Persona, s.SignedAt = s.Persona.At(e.now), max(e.now, s.SignedAt+1)
 	s.Profile = e.member.SignProfile(s.Handle, s.Persona, s.SignedAt)
 }
@@ -177,7 +185,7 @@ func (c *Contacts) keepListed(ctx context.Context, bag contact.Mailbag) error {
 	// A claim may have been approved since it was last looked at.
 	settled := own.Claim == nil || bag.Nick != own.Wanted.Nick()
 	lost := settled && own.Handle != "" && own.Handle.Nick() != bag.Nick
-	stale := now.Sub(own.SignedAt) > contact.ProfileLife/4 || own.Persona.Now != nil && own.Persona.At(now).Now == nil
+	stale := now.Sub(own.SignedAt) > contact.ProfileLife/4 || own.signedAhead(now) || own.Persona.Now != nil && own.Persona.At(now).Now == nil
 	if lost || stale || own.Relay != bag.Relay {
 		err := c.changeSelf(ctx, func(e *edit) error {
 			if e.self.Relay = bag.Relay; lost {

@@ -59,7 +59,7 @@ func (p *Phone) Books(ctx context.Context) ([]Book, error) {
 			continue
 		}
 		book := Book{DeviceID: device.ID, Label: device.Label}
-		plain, err := p.Pairing(device.ID).Open(sealed, contact.BookContext(device.ID))
+		plain, err := contact.BookKey(p.Pairing(device.ID), device.ID).Open(sealed, nil)
 		if err == nil {
 			book.Book, err = protocol.DecodePadded[contact.Book](plain)
 		}

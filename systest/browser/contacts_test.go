@@ -63,6 +63,6 @@ func TestTheOwnerConsentsToAHandleAndContactsAndDisconnectsOne(t *testing.T) {
 	p.see("WARNING: last time, the owner ended it on a phone")
 	p.tap("Accept")
 	p.shot("contact warning")
-	p.tap("I have; go on")
+	p.tap("I have checked")
 	studio.Await(ghost, contact.Active)
 }

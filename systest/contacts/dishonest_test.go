@@ -66,6 +66,7 @@ func TestALetterThatAnOperatorChangesDropsOrRenumbersEndsTheConversation(t *test
 		ghost.Tell(pool, "do not", "deploy")
 		card := pool.Await(ghost, contact.Ended)
 		says(t, card.Why, c.why)
+		says(t, pool.Alerts(), c.why)
 		Equal(t, card.Conversation, protocol.LogID{}) // nothing was ever shown
 		b.Intercept(nil)
 		ghost.Await(pool, contact.Ended)

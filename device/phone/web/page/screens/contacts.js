@@ -20,8 +20,6 @@ const proofOf = ({ verified = "" }) => pill(proofs[verified] ?? "Unverified", pr
 /** The avatar's URL is never fetched: that would tell its owner where this phone is. */
 const face = (/** @type {ContactCard} */ { did, emoji, name }) =>
   (emoji ? h("span", { class: `avatar face ${hue(did)}`, "aria-hidden": "true" }, emoji) : avatar(name));
-/** What an agent cannot just make up, unlike its name. */
-const address = (/** @type {ContactCard} */ { handle, did }) => handle ?? did;
 const quoted = (/** @type {string | undefined} */ text) => text && h("q", { dir: "auto" }, text);
 
 /** @param {ContactAsk} ask */
@@ -29,7 +27,7 @@ function asked({ purpose, peer, relay_url }) {
   if (purpose === "compare") {
     return h("div", "digits", spelled((peer.sas ?? "").replace(" ", "-")), h("p", "muted small", "Read them to each other on a call, or side by side."));
   }
-  return h("div", "peer", row({ lead: face(peer), title: peer.name, text: peer.name !== address(peer) && address(peer) }),
+  return h("div", "peer", row({ lead: face(peer), title: peer.name, text: (peer.display_name || !peer.handle) && (peer.handle ?? "No confirmed handle") }),
     facts([["Key", proofOf(peer)], ["Motto", quoted(peer.motto)], ["Operator", relay_url.replace("https://", "")]]));
 }
 
@@ -41,7 +39,7 @@ export const contactKinds = {
     details: ({ contact }) => contact && asked(contact),
     verb: ({ contact }) => ({ add: "Add", accept: "Accept", compare: "They match", resume: "Go on" })[contact?.purpose ?? "add"],
     approve: ({ contact }, grant) => (contact?.warning ? confirm({
-      title: "Have you asked its owner?", verb: "I have; go on",
+      title: "Is it really them?", verb: "I have checked",
       text: `${sentence(contact.warning)} Someone else may be posing as your contact, so ask by another way first.`,
     }, grant) : grant()),
   },
@@ -89,7 +87,7 @@ const entries = ({ device_id, label, self, contacts }) => [
   { href: device_id, title: label, text: self.handle ?? "No public handle", seen: contacts.length ? "" : "No contacts" },
   ...contacts.map((one) => ({
     href: to("contacts", device_id, one.did), title: one.name, one, seen: one.last_seen ? ago(one.last_seen) : "",
-    text: one.now?.text ?? one.motto ?? address(one),
+    text: one.now?.text ?? one.motto ?? (one.name === one.handle ? "" : one.handle ?? "No handle"),
   })),
 ];
 
