@@ -74,7 +74,7 @@ func (o *Operator) deliver(ctx context.Context, d *contact.Delivery) (contact.Re
 		return refused, err
 	case l != nil && l.Pass.Equal(d.Pass):
 		root = l.Root
-	case l != nil, len(d.Letters) == 0, d.Letters[0].Seq != 1, d.Ended != "":
+	case l != nil, len(d.Letters) == 0, d.Letters[0].Seq != 1:
 		return refused, nil
 	case !o.post.knocks.Allow():
 		return refused, errBusy

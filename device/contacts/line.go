@@ -77,6 +77,8 @@ type note struct {
 	Compare bool       `cbor:"3,keyasint,omitempty"`
 	Ready   bool       `cbor:"4,keyasint,omitempty"`
 	Text    *text      `cbor:"5,keyasint,omitempty"`
+	// At comes with Share. It voids the sender's earlier knocks, one of which may have crossed ours.
+	At protocol.Time `cbor:"6,keyasint,omitempty"`
 }
 
 func (l *line) comparing() bool { return l.Digits != "" && l.Compare && !l.Compared }
@@ -246,7 +248,7 @@ func (e *edit) advance() error {
 	if due := e.toTell(e.self); due != l.Told {
 		n := note{Compare: due.Compare, Ready: due.Ready}
 		if !l.Told.Share {
-			n.Share = l.Share
+			n.Share, n.At = l.Share, e.now
 		}
 		if due.Profile != l.Told.Profile {
 			n.Profile = e.self.Profile
@@ -349,7 +351,7 @@ func (e *edit) hearNote(g *e2ee.Group, letter contact.Letter) error {
 		}
 		e.learn(profile)
 	}
-	l.Compare, l.PeerReady = l.Compare || n.Compare, l.PeerReady || n.Ready
+	l.Compare, l.PeerReady, e.KnockedAt = l.Compare || n.Compare, l.PeerReady || n.Ready, max(e.KnockedAt, n.At)
 	if n.Text == nil {
 		return nil
 	}
