@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"github.com/airdress/airdress/airc"
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/chat/transcript"
 	"github.com/airdress/airdress/internal/protocol"
@@ -81,9 +82,10 @@ type Hello struct {
 	Holding []Holding `json:"holding,omitempty"`
 	// Join puts the session on the bus at once, and not only with its first write.
 	Join bool `json:"join,omitempty"`
-	// PushBus and PushChat ask for notifications.
+	// PushBus, PushChat and PushAIRC ask for notifications.
 	PushBus  bool `json:"push_bus,omitempty"`
 	PushChat bool `json:"push_chat,omitempty"`
+	PushAIRC bool `json:"push_airc,omitempty"`
 	// PushChanges asks to be told of every topic that has new items.
 	PushChanges bool `json:"push_changes,omitempty"`
 	// Pushed resumes a session whose last connection broke. It holds the last
@@ -103,6 +105,8 @@ type Mail struct {
 	// Unread counts the session's unread bus items, up to 1000, and UnreadChat its chat messages, up to a page.
 	Unread     int `json:"unread"`
 	UnreadChat int `json:"unread_chat,omitempty"`
+	// UnreadAIRC counts what guests have written, for a session that has the AIRC tools.
+	UnreadAIRC int `json:"unread_airc,omitempty"`
 	// LostClaims is the claims that it has lost since the last result.
 	LostClaims []Holding `json:"lost_claims,omitempty"`
 	// Alert says, once to each session's name, that the operator was restored.
@@ -142,6 +146,7 @@ func (n Notices) Wait() time.Duration { return Duration(n.WaitSeconds) }
 type Noticed struct {
 	Items    []bus.Item           `json:"items,omitempty"`
 	Messages []transcript.Message `json:"messages,omitempty"`
+	AIRC     []airc.Mail          `json:"airc,omitempty"`
 	Lost     []Holding            `json:"lost,omitempty"`
 	// Replaced means that a later call waits in this one's place.
 	Replaced bool `json:"replaced,omitempty"`

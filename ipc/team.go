@@ -36,6 +36,7 @@ type ReadInbox struct {
 // Digest is a session's inbox.
 type Digest struct {
 	team.Inbox
+	AIRC *AIRCInbox `json:"airc,omitempty"`
 	Mail
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/operator/registry"
 	"github.com/airdress/airdress/operator/store"
 )
 
@@ -66,7 +67,7 @@ func (s *space) forget(device protocol.ID, signOut bool) error {
 	if signOut {
 		err = errors.Join(err, s.q.SignOutDevice(s.Key, device))
 	}
-	return errors.Join(err, s.q.DropKeyPackages(s.Key, device), s.q.SetPushEndpoint(s.Key, device, ""), s.retireContacts(device))
+	return errors.Join(err, s.q.DropKeyPackages(s.Key, device), s.q.SetPushEndpoint(s.Key, device, ""), s.retireContacts(device), registry.Release(s.q, s.Key, device))
 }
 
 // lastWrites returns the position of some devices' last item in each log but the roster.

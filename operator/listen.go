@@ -144,6 +144,9 @@ func (o *Operator) Serve(listener *Listener) error {
 	if err := o.store.Update(func(q store.Queries) error { return q.SetPublicURL(listener.URL) }); err != nil {
 		return err
 	}
+	if err := o.gateway.open(listener.URL); err != nil {
+		return err
+	}
 	if o.certificates = listener.certificates; o.certificates != nil {
 		o.certificates.attach(o.store, o.log)
 		o.running.Go(o.watchCertificate)

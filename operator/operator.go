@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/operator/registry"
 	"github.com/airdress/airdress/operator/store"
 )
 
@@ -26,6 +27,7 @@ type Config struct {
 	Now      func() time.Time
 	Limits   Limits
 	Outbound Outbound
+	AIRC     registry.Config
 }
 
 // Operator is a running operator. It is an http.Handler.
@@ -43,6 +45,7 @@ type Operator struct {
 	counters     counters
 	pusher       *pusher
 	post         postOffice
+	gateway      *gateway
 	// pruned wakes the sweeper.
 	pruned chan struct{}
 
@@ -92,6 +95,7 @@ func Open(ctx context.Context, config Config) (_ *Operator, err error) {
 			return nil, errors.Join(err, o.Close())
 		}
 	}
+	o.gateway = newGateway(o, config)
 	o.running.Go(o.sequence)
 	o.running.Go(o.sweep)
 	o.openPostOffice(o.pusher.Client)

@@ -40,7 +40,7 @@ var admittedOps = join(
 	guarded(protocol.OpAnswer, goodPhone, call.answer),
 	guarded(protocol.OpPushSettings, goodPhone, call.pushSettings),
 	guarded(protocol.OpSubscribe, goodPhone, call.subscribe),
-	contactOps(),
+	contactOps(), aircOps(),
 	guarded(protocol.OpDecline, goodPhone, call.decline),
 	guarded(protocol.OpTakeKeyPackage, goodDevice, call.takeKeyPackage),
 	guarded(protocol.OpHalt, goodPhone, call.halt),

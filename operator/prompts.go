@@ -6,7 +6,7 @@ import (
 	"github.com/airdress/airdress/internal/roster"
 )
 
-// answer closes a permission prompt, or a request about a handle or a contact, with the first answer that comes. A repeat of that one changes nothing.
+// answer closes a permission prompt, or a request about a handle, a contact or a guest, with the first answer that comes. A repeat of that one changes nothing.
 func (c call) answer(answer protocol.Answer) (none protocol.None, err error) {
 	filed, err := c.request(answer.Code)
 	switch {
@@ -25,6 +25,8 @@ func (c call) answer(answer protocol.Answer) (none protocol.None, err error) {
 	}
 	if err == nil && answer.Allow && request.Kind == roster.Handle {
 		err = c.grantHandle(request)
+	} else if err == nil && answer.Allow && request.Kind.OfAIRC() {
+		err = c.grantAIRC(request)
 	}
 	if err == nil {
 		err = c.q.SetAnswer(c.Key, answer)

@@ -35,6 +35,8 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 		err = c.checkAssignable(request, c.device)
 	} else if request.Device != c.device {
 		err = fault.New(fault.Refused, "a device asks only for itself")
+	} else if request.Kind.OfAIRC() {
+		err = c.checkAIRC(request)
 	} else {
 		err = c.checkSubject(request)
 	}
@@ -131,6 +133,11 @@ func (s *space) close(request *store.Request, state protocol.RequestState) error
 		s.requestsChanged = true
 		if request.Kind == roster.PhoneJoin && state != protocol.Approved && s.roster.Device(request.Device) == nil {
 			if err := s.q.DropKeyPackages(s.Key, request.Device); err != nil {
+				return err
+			}
+		}
+		if request.Kind == roster.AIRCGuest && state != protocol.Approved {
+			if err := s.q.DropWaitingGuest(request.Code); err != nil {
 				return err
 			}
 		}

@@ -38,7 +38,7 @@ var layers = [][]string{
 
 // pure is the bottom layer: records and rules, with no network, disk or clock.
 var pure = []string{
-	"e2ee/...", "bus", "contact", "bus/team", "chat/transcript", "internal/roster", "internal/protocol", "internal/fault", "internal/paging", "internal/query", "internal/secret",
+	"e2ee/...", "bus", "contact", "airc", "bus/team", "chat/transcript", "internal/roster", "internal/protocol", "internal/fault", "internal/paging", "internal/query", "internal/secret",
 	"internal/leak", "internal/dryrun",
 }
 

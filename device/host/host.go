@@ -11,6 +11,7 @@ import (
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/device"
 	"github.com/airdress/airdress/device/contacts"
+	"github.com/airdress/airdress/device/guests"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/ipc"
 )
@@ -25,6 +26,7 @@ type Host struct {
 	bus      *replica.Replica
 	chat     *chat.Chat
 	contacts *contacts.Contacts
+	guests   *guests.Guests
 	server   *ipc.Server
 
 	life    context.Context
@@ -65,6 +67,9 @@ func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, e
 	h.chat = chat.Attach(d.Member, h.pushMessages)
 	if h.contacts, err = contacts.Open(d.Member, h.chat.Heard); err == nil {
 		h.chat.Host(h.contacts)
+		h.guests, err = guests.Open(d.Member, h.pushAIRC)
+	}
+	if err == nil {
 		h.bus, err = replica.Attach(d.Member, h.hear)
 	}
 	if err == nil {
@@ -83,6 +88,7 @@ func Start(ctx context.Context, lock *device.Lock, how device.Opening) (*Host, e
 	h.running.Go(h.keepApproved)
 	h.running.Go(h.keepTidy)
 	h.running.Go(func() { h.contacts.Run(h.life) })
+	h.running.Go(func() { h.guests.Run(h.life) })
 	h.running.Go(h.followRestores)
 	return h, nil
 }

@@ -51,7 +51,11 @@ func (s *session) inbox(ctx context.Context, want ipc.ReadInbox) (ipc.Digest, er
 	if err == nil && want.MarkRead {
 		err = s.host.bus.MarkRead(s.name(), v.inbox.Listed...)
 	}
-	return ipc.Digest{Inbox: v.inbox}, err
+	digest := ipc.Digest{Inbox: v.inbox}
+	if err == nil {
+		digest.AIRC, err = s.aircInbox(ctx, want.MarkRead)
+	}
+	return digest, err
 }
 
 func (s *session) context(ctx context.Context, _ ipc.None) (c ipc.Context, err error) {

@@ -39,7 +39,7 @@ var methods = join(
 	method(ipc.ChatConversations, (*session).conversations),
 	method(ipc.ChatRead, (*session).readChat),
 	method(ipc.ChatSend, (*session).send),
-	teamMethods(), contactMethods(),
+	teamMethods(), contactMethods(), aircMethods(),
 	onHost(ipc.DeviceStatus, func(h *Host, ctx context.Context, _ ipc.None) (ipc.Status, error) { return h.Status(ctx), nil }),
 	method(ipc.SessionNotices, (*session).notices),
 	onHost(ipc.HostRetire, (*Host).retire),

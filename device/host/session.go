@@ -78,6 +78,7 @@ func (s *session) greet(hello ipc.Hello) (first bool) {
 		s.host.sessions[s] = struct{}{}
 		s.pushes = newPushes(hello.Pushed)
 		s.resumeChat()
+		s.resumeAIRC()
 		s.host.mu.Unlock()
 		if hello.Join {
 			s.running.Go(s.joinWhenPossible)
@@ -163,6 +164,9 @@ func (s *session) mail() (mail ipc.Mail) {
 	}
 	if s.hello.PushChat {
 		mail.UnreadChat, _ = h.chat.Unread(s.name())
+	}
+	if s.hello.PushAIRC {
+		mail.UnreadAIRC, _, _ = h.guests.Unread(s.name())
 	}
 	return mail
 }

@@ -14,8 +14,8 @@ import (
 // attention is what hooks have shown to a session's name. It lasts as long as the host; none of it marks anything as read.
 type attention struct {
 	// letters is for the items that concern the session, and rest for the others of its topics.
-	letters, rest, chat progress
-	lost                []ipc.Holding
+	letters, rest, chat, airc progress
+	lost                      []ipc.Holding
 	// restore is the last incarnation that it was told of.
 	restore uint64
 	// waiter is the one hook that waits. A later one replaces it.
@@ -49,7 +49,7 @@ func (p progress) pass(log string, seq uint64, wakes, waking bool) bool {
 }
 
 func (a *attention) forget() {
-	for _, p := range []*progress{&a.letters, &a.rest, &a.chat} {
+	for _, p := range []*progress{&a.letters, &a.rest, &a.chat, &a.airc} {
 		*p = progress{shown: pushes{}, woken: pushes{}}
 	}
 }
@@ -182,12 +182,15 @@ func (s *session) unshown(a *attention, want ipc.Notices) (found ipc.Noticed, do
 	if err == nil && s.hello.PushChat {
 		found.Messages, err = s.unshownChat(a.chat, want.Waking)
 	}
+	if err == nil && s.hello.PushAIRC {
+		found.AIRC, err = s.unshownAIRC(a.airc, want.Waking)
+	}
 	if err != nil {
 		return found, true, err
 	}
 	found.Lost, a.lost = a.lost, nil
 	attended := slices.ContainsFunc(h.named(s.name()), func(other *session) bool { return !other.hello.Detached })
-	return found, len(found.Items)+len(found.Messages)+len(found.Lost) > 0 || want.WaitSeconds == 0 || !attended, nil
+	return found, len(found.Items)+len(found.Messages)+len(found.AIRC)+len(found.Lost) > 0 || want.WaitSeconds == 0 || !attended, nil
 }
 
 // unshownItems returns the first page of a part of the inbox that has anything to show. It needs h.mu.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/airdress/airdress/airc"
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/contact"
 	"github.com/airdress/airdress/internal/fault"
@@ -31,6 +32,8 @@ type Request struct {
 	// Handle is the one that is claimed, and Contact what is asked about another person's agent.
 	Handle  contact.Handle `json:"handle,omitempty"`
 	Contact *contact.Ask   `json:"contact,omitempty"`
+	// AIRC is what is asked about a handle or a guest there.
+	AIRC *airc.Ask `json:"airc,omitempty"`
 	// Remark is what else the owner should know, and Obstacle why this phone will not approve it.
 	Remark   string `json:"remark,omitempty"`
 	Obstacle string `json:"obstacle,omitempty"`
@@ -54,6 +57,8 @@ func (p *Phone) describe(q member.Request) Request {
 		p.describePrompt(q, &shown)
 	case roster.Handle, roster.Contact:
 		_ = describeSubject(q.Request, &shown) // which makes it an Obstacle
+	case roster.AIRCHandle, roster.AIRCConsent, roster.AIRCGuest:
+		_ = describeAIRC(q.Request, &shown) // likewise
 	case roster.Assignment:
 		shown.Asks = "to be in a conversation that this phone is not in"
 		if conversation, known := p.Conversation(q.Conversation); known {
@@ -112,6 +117,8 @@ func (p *Phone) Approve(ctx context.Context, code protocol.Code) (Request, error
 		}
 	case open && (q.Kind == roster.Handle || q.Kind == roster.Contact):
 		err = p.consent(ctx, q.Request)
+	case open && q.Kind.OfAIRC():
+		err = p.approveAIRC(ctx, q.Request)
 	case open:
 		err = p.grant(ctx, q.Request)
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 // MaxURL is several times the longest endpoint of the browsers' push services.
@@ -22,6 +23,8 @@ type Guard struct {
 	Allow []netip.Prefix
 	// DNS looks names up. nil is the system's.
 	DNS *net.Resolver
+	// PlainLoopback lets an allowed address of this machine be reached without TLS.
+	PlainLoopback bool
 }
 
 // ParseGuard reads a list of networks and addresses, with commas, semicolons or spaces between.
@@ -77,13 +80,17 @@ func (g Guard) CheckURL(text string) (*url.URL, error) {
 	}
 	// The URL may be a secret, so no error repeats it.
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Scheme != "https" || parsed.Hostname() == "" || parsed.User != nil || strings.ContainsFunc(text, notASCII) {
+	if err != nil || !g.allowsScheme(parsed) || parsed.Hostname() == "" || parsed.User != nil || strings.ContainsFunc(text, notASCII) {
 		return nil, fault.New(fault.Invalid, "the URL must be ASCII that starts with https:// and a host, and has no user name")
 	}
 	if address, err := netip.ParseAddr(parsed.Hostname()); err == nil {
 		return parsed, g.CheckAddress(address)
 	}
 	return parsed, nil
+}
+
+func (g Guard) allowsScheme(of *url.URL) bool {
+	return of.Scheme == "https" || of.Scheme == "http" && g.PlainLoopback && protocol.IsLoopback(of.Hostname())
 }
 
 func notASCII(r rune) bool { return r <= ' ' || r > '~' }

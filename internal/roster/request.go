@@ -29,13 +29,23 @@ const (
 	// Handle asks for a public name for Device, and Contact about another person's agent. Device signs them.
 	Handle  RequestKind = "handle"
 	Contact RequestKind = "contact"
+	// AIRCHandle asks for a handle on AIRC for Device, and AIRCConsent whether it may talk with a guest there. Device signs them.
+	AIRCHandle  RequestKind = "airc_handle"
+	AIRCConsent RequestKind = "airc_consent"
+	// AIRCGuest asks to let a guest register. The operator files it, nobody signs it, and it grants nothing in the airdress.
+	AIRCGuest RequestKind = "airc_guest"
 )
 
 // Admits reports whether granting such a request adds a device to the roster.
 func (k RequestKind) Admits() bool { return k == Join || k == PhoneJoin }
 
 // answered reports whether a phone grants such a request with an Answer, and not with an item.
-func (k RequestKind) answered() bool { return k == Permission || k == Handle || k == Contact }
+func (k RequestKind) answered() bool {
+	return k == Permission || k == Handle || k == Contact || k.OfAIRC()
+}
+
+// OfAIRC reports whether package airc reads such a request's Subject.
+func (k RequestKind) OfAIRC() bool { return k == AIRCHandle || k == AIRCConsent || k == AIRCGuest }
 
 func (k RequestKind) life() time.Duration {
 	if k == Permission {
@@ -59,7 +69,7 @@ type Request struct {
 	// Enclosure holds a Prompt, or the Application of a join or a renewal. Onboarded means that this has an onboarding string.
 	Enclosure *Enclosure `cbor:"9,keyasint,omitempty"`
 	Onboarded bool       `cbor:"10,keyasint,omitempty"`
-	// Subject is what a Handle or a Contact request is about. Package contact reads it.
+	// Subject is what a request about a handle, a contact or a guest holds. Packages contact and airc read it.
 	Subject []byte `cbor:"20,keyasint,omitempty"`
 
 	// Code and Hash are computed from the bytes that were sent, and never taken from them.
@@ -114,6 +124,10 @@ func (r *Roster) OpenRequest(signed protocol.SignedRequest) (*Request, error) {
 	}
 	q.Code, q.Hash = protocol.RequestCode(r.airdress, signed.Body), protocol.Sum("request", signed.Body)
 
+	if q.Kind == AIRCGuest {
+		q.Card, q.Device = &Card{Label: "AIRC registry"}, protocol.ID{}
+		return &q, nil
+	}
 	if !q.Kind.Admits() {
 		device := r.devices[q.Device]
 		if device == nil {
@@ -128,7 +142,7 @@ func (r *Roster) OpenRequest(signed protocol.SignedRequest) (*Request, error) {
 		return nil, fault.New(fault.Refused, "a request must concern an agent device, unless it asks for a further phone")
 	}
 	switch q.Kind {
-	case Join, PhoneJoin, Renewal, PolicyChange, Permission, Handle, Contact:
+	case Join, PhoneJoin, Renewal, PolicyChange, Permission, Handle, Contact, AIRCHandle, AIRCConsent:
 		if q.Kind == PolicyChange && (q.Topic == nil || q.Topic.Log.Kind() != protocol.TopicKind) {
 			return nil, refuse("a change of policy names no topic")
 		}
@@ -153,6 +167,7 @@ func (r *Roster) Grantable(q *Request, now protocol.Time) error {
 		return Closed(q.Code, protocol.Lapsed)
 	case q.Expires > now.Add(q.Kind.life()+protocol.MaxClockSkew):
 		return fault.New(fault.Invalid, "such a request may wait for at most %v", q.Kind.life())
+	case q.Kind == AIRCGuest:
 	case q.Kind.Admits() && standing == NotApproved, q.Kind == Renewal && standing == Expired:
 		return r.CheckOnboarding(q)
 	case q.Kind.Admits() && standing != Revoked:

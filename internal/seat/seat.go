@@ -29,6 +29,7 @@ type Seat struct {
 	// Thread is set by an editor that runs several agents in one process, each with a server of its own.
 	Thread  string `json:"thread,omitempty"`
 	Chat    bool   `json:"chat"`
+	AIRC    bool   `json:"airc,omitempty"`
 	Process int    `json:"process"`
 	// Ancestors is its parent, and for an editor of several processes the parent's nearest ancestors too.
 	Ancestors []int `json:"ancestors"`

@@ -20,6 +20,7 @@ import (
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/testnet/testpostgres"
 	"github.com/airdress/airdress/operator"
+	"github.com/airdress/airdress/operator/registry"
 )
 
 // Patience bounds any one wait of a test. It is reached only by a test that fails.
@@ -41,6 +42,7 @@ type Net struct {
 	PublicURL string
 	Limits    operator.Limits
 	Outbound  operator.Outbound
+	AIRC      registry.Config
 
 	dir   string
 	ahead atomic.Int64

@@ -31,7 +31,7 @@ func (n *Net) StartOperator() {
 
 func (n *Net) startReplica() Replica {
 	n.T.Helper()
-	config := operator.Config{DataDir: n.DataDir, Log: n.Log("operator"), Now: n.Now, Limits: n.Limits, Outbound: n.Outbound}
+	config := operator.Config{DataDir: n.DataDir, Log: n.Log("operator"), Now: n.Now, Limits: n.Limits, Outbound: n.Outbound, AIRC: n.AIRC}
 	if n.Database != "" {
 		config.Database = n.OpenStore()
 	}

@@ -9,10 +9,11 @@ import (
 	"github.com/airdress/airdress/ipc"
 )
 
-// groups holds the starts of the names of each group's tools. Teamwork and contacts need the rest, so their groups add to the default.
+// groups holds the starts of the names of each group's tools. Teamwork, contacts and AIRC need the rest, so their groups add to the default.
 var groups = map[string][]string{
 	"all": {""}, "team": {"bus_", "chat_", "inbox", "team_"}, ContactsFamily: {"bus_", "chat_", "inbox", "contacts_"},
-	"default": {"bus_", "chat_", "inbox"}, "bus": {"bus_"}, "chat": {"chat_"}, "state": {"bus_state_"},
+	AIRCFamily: {"bus_", "chat_", "inbox", "airc_"},
+	"default":  {"bus_", "chat_", "inbox"}, "bus": {"bus_"}, "chat": {"chat_"}, "state": {"bus_state_"},
 	"claims":   {"bus_claim", "bus_renew", "bus_release", "bus_handoff"},
 	"messages": {"bus_sessions", "bus_topics", "bus_read", "bus_wait", "bus_search", "bus_thread", "bus_post", "bus_reply", "bus_ack"},
 }

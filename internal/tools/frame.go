@@ -109,6 +109,10 @@ func Digest(found ipc.Noticed, limit int) string {
 		item.Content = excerpt(item.Content)
 		parts = append(parts, FrameItem(&item))
 	}
+	for _, m := range found.AIRC {
+		m.Text = excerpt(m.Text)
+		parts = append(parts, FrameAIRC(&m))
+	}
 	if len(parts) == 0 {
 		return ""
 	}
@@ -120,5 +124,8 @@ func Digest(found ipc.Noticed, limit int) string {
 		}
 	}
 	fmt.Fprintf(&digest, "Unread in all: %d on the bus, which bus_read returns whole and marks as read, and %d in chat, for chat_read.", found.Unread, found.UnreadChat)
+	if found.UnreadAIRC > 0 {
+		fmt.Fprintf(&digest, " From guests: %d, for airc_read.", found.UnreadAIRC)
+	}
 	return digest.String()
 }

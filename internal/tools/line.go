@@ -161,6 +161,8 @@ func (l *line) onPush(method string, params json.RawMessage) {
 	if json.Unmarshal(params, &about) == nil {
 		l.mu.Lock()
 		switch {
+		case method == ipc.PushAIRC:
+			l.pushed[ipc.AIRCLog] = about.Seq
 		case about.Seq > 0:
 			l.pushed[about.Topic+about.Conversation] = about.Seq
 		case method == ipc.PushHanded:

@@ -19,7 +19,7 @@ const (
 <!-- Generated from internal/tools/table.go by: ` + regenerate + ` -->
 
 Each tool is offered over MCP, and each but ` + "`" + DeviceJoin + "`" + ` is a method of the [socket](socket.md).
-[The bus](bus.md) and [teamwork](teamwork.md) show them at work. The ` + "`team_` tools are offered only with `--tools team`" + `.
+[The bus](bus.md) and [teamwork](teamwork.md) show them at work. The ` + "`team_`, `contacts_` and `airc_` tools are offered only with `--tools team`, `contacts` or `airc`" + `.
 
 - Over MCP every tool also takes ` + "`airdress`" + `, which picks one if the machine has joined several.
 - On the command line an argument is a flag: ` + "`if_version` is `--if-version`" + `.

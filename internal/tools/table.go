@@ -149,10 +149,10 @@ var Table = slices.Concat([]*Tool{
 			{Name: "reply_to", Type: String, Help: "The message_id that this answers."},
 		},
 	},
-}, teamTools(), contactTools())
+}, teamTools(), contactTools(), aircTools())
 
 // unlisted is the calls that commands make, and that are no MCP tools.
-var unlisted = append(unlistedContactTools(), []*Tool{
+var unlisted = slices.Concat(unlistedContactTools(), unlistedAIRCTools(), []*Tool{
 	{Name: string(ipc.PermissionSettle), Params: []Param{{Name: "agent", Type: String}, {Name: "call", Type: String}}},
 	{Name: string(ipc.PermissionAsk), Params: []Param{
 		{Name: "agent", Type: String}, {Name: "call", Type: String}, {Name: "tool", Type: String}, {Name: "dir", Type: String},
@@ -161,4 +161,4 @@ var unlisted = append(unlistedContactTools(), []*Tool{
 	{Name: string(ipc.DeviceProfile)},
 	{Name: string(ipc.BusCheck), Params: []Param{{Name: paramPaths, Type: Strings}}},
 	{Name: string(ipc.SessionNotices), Params: []Param{{Name: "waking", Type: Boolean}, {Name: "again", Type: Boolean}, {Name: "wait_seconds", Type: Number}}},
-}...)
+})

@@ -55,7 +55,7 @@ type Tool struct {
 	Asks bool
 	// Open tools work without a device too, on open topics.
 	Open bool
-	// Commands names the commands of a tool for teamwork or contacts, which has none under `airdress bus`.
+	// Commands names the commands of a tool for teamwork, contacts or AIRC, which has none under `airdress bus`.
 	Commands string
 }
 
@@ -65,9 +65,9 @@ func (t *Tool) Changes(arguments Arguments) bool {
 	return t.Writes || t.Asks && (t.Name == DeviceJoin || slices.ContainsFunc(t.Params, given))
 }
 
-// Family returns "bus", "chat", "team", "contacts", or "" for a tool of none.
+// Family returns "bus", "chat", "team", "contacts", "airc", or "" for a tool of none.
 func (t *Tool) Family() string {
-	if t.Commands != "" && !strings.HasPrefix(t.Name, ContactsFamily) {
+	if t.Commands != "" && !strings.HasPrefix(t.Name, ContactsFamily) && !strings.HasPrefix(t.Name, AIRCFamily) {
 		return "team"
 	}
 	if family, _, found := strings.Cut(t.Name, "_"); found {
@@ -81,7 +81,8 @@ func (t *Tool) Verb() string { return strings.ReplaceAll(strings.TrimPrefix(t.Na
 
 // features returns the switches that the tool needs.
 func (t *Tool) features() []protocol.Feature {
-	return map[string][]protocol.Feature{"bus": {protocol.AgentBus}, "team": {protocol.AgentBus}, "chat": {protocol.AgentChat}, ContactsFamily: {protocol.AgentChat}}[t.Family()]
+	bus, chat := []protocol.Feature{protocol.AgentBus}, []protocol.Feature{protocol.AgentChat}
+	return map[string][]protocol.Feature{"bus": bus, "team": bus, "chat": chat, ContactsFamily: chat, AIRCFamily: chat}[t.Family()]
 }
 
 // The arguments that are not any one tool's own.

@@ -70,6 +70,9 @@ const (
 	Withheld    Table = 'W' // log: the first record of a restricted topic that the device could not read
 	Left        Table = 'L' // session: the default topics that it has left
 	ChatCursors Table = 'u' // session: what it has read of chat
+	AIRC        Table = 'A' // the device's AIRC handle, and what its owner has consented to
+	AIRCMail    Table = 'M' // position: a guest's message
+	AIRCCursors Table = 'U' // session: what it has read of those
 	Public      Table = 'S' // the device's handle, profile and invites
 	Contacts    Table = 'C' // DID: a contact, with its MLS group
 	Letters     Table = 'L' // line, number: our letter, not yet with the operator

@@ -48,7 +48,7 @@ func (q Queries) EndGrants(incarnation uint64) (err error) {
 	} {
 		err = errors.Join(err, q.sql.Exec(`DELETE FROM `+table))
 	}
-	return errors.Join(err,
+	return errors.Join(err, q.endGuestGrants(),
 		q.sql.Exec(`UPDATE requests SET state = ? WHERE state = ?`, protocol.Withdrawn, protocol.Open),
 		q.sql.Exec(`UPDATE seats SET last_seq = ? WHERE last_seq = ?`, incarnation, Unending),
 	)

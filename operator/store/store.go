@@ -115,6 +115,9 @@ func (q Queries) Sweep(now protocol.Time) (more bool, err error) {
 	if err != nil || swept == chunk {
 		return err == nil, err
 	}
+	if more, err = q.sweepAIRC(now); more || err != nil {
+		return more, err
+	}
 	return false, errors.Join(
 		q.sql.Exec(`DELETE FROM setup_links WHERE expires < ?`, now),
 		q.sql.Exec(`DELETE FROM sign_ins WHERE token IS NULL AND expires < ?`, now),

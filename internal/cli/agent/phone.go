@@ -26,7 +26,7 @@ func phoneCommands() *cli.Command {
 		standingCommand("suspend", "cut a device off until it is resumed", "is suspended. It can neither write nor read anything new.", (*phone.Phone).Suspend),
 		standingCommand("resume", "end a suspension", "is back.", (*phone.Phone).Resume),
 		standingCommand("revoke", "end a device's approval for good", "is revoked. It can neither write nor read anything new.", (*phone.Phone).Revoke),
-		phoneChatCommands(), phoneTopicCommands(), secretCheckCommand(), phoneContactCommands(), assistantCommands(),
+		phoneChatCommands(), phoneTopicCommands(), secretCheckCommand(), phoneContactCommands(), phoneAIRCCommands(), assistantCommands(),
 		shell.Command("watch", "show requests and chat as they come, and answer them", []string{"[CONVERSATION]"}, nil, watch),
 	)
 	group.Subcommands = append(group.Subcommands, phoneKeyCommands()...)

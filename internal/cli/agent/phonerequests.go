@@ -42,6 +42,9 @@ func particulars(q phone.Request) string {
 	if q.Contact != nil {
 		text = factLines(contactFacts(q.Contact))
 	}
+	if q.AIRC != nil && q.AIRC.Note != "" {
+		text = factLines([]roster.Fact{{Name: "the guest says", Value: q.AIRC.Note}})
+	}
 	if q.Remark != "" {
 		text += "\n  " + shell.OneLine(q.Remark)
 	}
@@ -75,7 +78,7 @@ func announcement(q phone.Request) string {
 	switch {
 	case q.Obstacle != "":
 		return fmt.Sprintf("%s%sTo refuse it: /decline %s", asks, more, q.Code)
-	case q.Kind == roster.Contact:
+	case q.Kind == roster.Contact, q.Kind == roster.AIRCConsent:
 		return fmt.Sprintf("%s%sIf so: /approve %s", asks, more, q.Code)
 	case q.Kind == roster.Permission:
 		return fmt.Sprintf("%s%sTo allow just that: /approve %s", asks, more, q.Code)

@@ -110,7 +110,7 @@ func (h *hookRun) sit() bool {
 		like.Harness = h.call.Harness
 	}
 	editor, found := sitWithEditor(h.Run, &h.config, like)
-	h.config.Hello.PushChat = editor.Chat
+	h.config.Hello.PushChat, h.config.Hello.PushAIRC = editor.Chat, editor.AIRC
 	return found && (editor.Process != 0 || h.call.Event != hook.Idle)
 }
 

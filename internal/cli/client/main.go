@@ -12,7 +12,7 @@ import (
 func Main(args []string) int {
 	hook := hookCommand()
 	status := shell.Main("airdress", "an end-to-end encrypted bus and chat for your coding agents", append([]*cli.Command{
-		authCommands(), busCommands(), chatCommands(), mcpCommands(), operatorCommands(), setupCommand(), doctorCommand(), redactionCommand(), hook, agentPointer(),
+		authCommands(), busCommands(), chatCommands(), aircCommands(), mcpCommands(), operatorCommands(), setupCommand(), doctorCommand(), redactionCommand(), hook, agentPointer(),
 	}, append(teamCommands(), contactCommands()...)...), args)
 	if status == int(exitWake) || len(args) > 1 && args[1] == hook.Name {
 		return hookStatus(status)

@@ -3,6 +3,7 @@ package client
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -42,7 +43,7 @@ func serveMCP(r *shell.Run) error {
 	withhold := func(tool *tools.Tool) error {
 		var flag string
 		switch {
-		case (tool.Family() == "chat" || tool.Family() == tools.ContactsFamily) && !r.On("chat"):
+		case slices.Contains([]string{"chat", tools.ContactsFamily, tools.AIRCFamily}, tool.Family()) && !r.On("chat"):
 			flag = "--chat false"
 		case r.On("read-only") && tool.Changes(nil):
 			flag = "--read-only"
@@ -58,9 +59,10 @@ func serveMCP(r *shell.Run) error {
 	if err != nil {
 		return err
 	}
+	session.Hello.PushAIRC = withhold(tools.Named(string(ipc.AIRCRead))) == nil
 	session.ReadOnly, session.Harness = r.On("read-only"), protocol.CleanLabel(r.String("harness"))
 
-	wanted := seat.Seat{Airdress: r.Airdress, Project: seat.Project(session.Dir), Harness: session.Harness, Chat: chat}
+	wanted := seat.Seat{Airdress: r.Airdress, Project: seat.Project(session.Dir), Harness: session.Harness, Chat: chat, AIRC: session.Hello.PushAIRC}
 	if strings.TrimSpace(r.String("session-name")) != "" {
 		wanted.Name = session.Hello.SessionName
 	}

@@ -22,7 +22,7 @@ func operatorCommands() *cli.Command {
 		shell.Command("serve", "serve until stopped", nil, common.OperatorFlags(), serveOperator),
 		shell.Command("invite", "print a one-time setup link for another airdress", nil, nil, asAdmin(invite)),
 		shell.Command("features", "list each airdress's switches, or set them: agent_bus=off", []string{"[FEATURE=on|off...]"}, nil, asAdmin(features)),
-		backupCommand(), restoreCommand(),
+		backupCommand(), restoreCommand(), registryCommands(),
 		shell.Command("migrate", "move a stopped operator from --data-dir to --database", nil, nil, migrateOperator),
 	)
 	group.Flags = []cli.Flag{common.DataDir(), databaseFlag()}

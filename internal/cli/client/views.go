@@ -105,9 +105,13 @@ func showInbox(r *shell.Run) error {
 	cards(team.Gate, in.Gates)
 	cards(team.Todo, in.Todos)
 	cards(team.Suggestion, in.Suggestions)
-	if rows.add("in all", "%s", countsText(in.Counts)); in.More > 0 {
+	if in.AIRC == nil || in.Counts != (team.Counts{}) {
+		rows.add("in all", "%s", countsText(in.Counts))
+	}
+	if in.More > 0 {
 		rows.add("", "%s left out", counted(in.More, "line"))
 	}
+	rows.addAIRC(in.AIRC)
 	return r.Table(in, "", nil, rows)
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -17,6 +18,7 @@ import (
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/tools/mcpserver"
 	"github.com/airdress/airdress/operator"
+	"github.com/airdress/airdress/operator/registry"
 	"github.com/airdress/airdress/operator/store"
 )
 
@@ -51,7 +53,7 @@ func Override(r *shell.Run) link.Endpoint {
 
 // OperatorFlags are those of a command that runs an operator.
 func OperatorFlags() []cli.Flag {
-	return append(append(addressFlags(), outboundFlags()...),
+	return append(slices.Concat(addressFlags(), outboundFlags(), aircFlags()),
 		&cli.Uint64Flag{Name: "storage-limit", Value: uint64(protocol.MaxStorage >> 20), Usage: "store at most this many `MIB` for each airdress"},
 	)
 }
@@ -65,7 +67,8 @@ func DataDir() cli.Flag {
 func StartOperator(r *shell.Run, dataDir string, database *store.Store) (*operator.Operator, *operator.Listener, error) {
 	var listener *operator.Listener
 	outbound, err := outboundFrom(r)
-	if err == nil {
+	airc, aircErr := registry.ParseConfig(r.String("airc"), r.String("airc-peers"))
+	if err = cmp.Or(err, aircErr); err == nil {
 		listener, err = listen(r)
 	}
 	if err != nil {
@@ -75,7 +78,7 @@ func StartOperator(r *shell.Run, dataDir string, database *store.Store) (*operat
 		return nil, nil, err
 	}
 	o, err := operator.Open(r.Ctx(), operator.Config{
-		DataDir: dataDir, Database: database, Log: r.Log, Now: time.Now, Outbound: outbound,
+		DataDir: dataDir, Database: database, Log: r.Log, Now: time.Now, Outbound: outbound, AIRC: airc,
 		Limits: operator.Limits{StorageBytes: int64(min(r.Uint64("storage-limit"), math.MaxInt32)) << 20},
 	})
 	if err != nil {

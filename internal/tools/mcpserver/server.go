@@ -41,6 +41,9 @@ func newServer(config Config, call caller, options mcp.ServerOptions) *mcp.Serve
 	if config.Withhold(tools.Named(string(ipc.ContactsHandle))) == nil {
 		options.Instructions += tools.ContactsInstructions
 	}
+	if config.Withhold(tools.Named(string(ipc.AIRCRead))) == nil {
+		options.Instructions += tools.AIRCInstructions
+	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "airdress", Version: config.Version}, &options)
 	// Tools are served from the table, because Server.AddTool would spend a quarter of the start on copying schemas.
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/airdress/airdress/airc"
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/chat/transcript"
 	"github.com/airdress/airdress/internal/tools"
@@ -113,6 +114,13 @@ func pushOf(method string, params json.RawMessage) (channelPush, bool) {
 				push.Meta["contact"] = m.Contact
 			}
 			return push, true
+		}
+	case ipc.PushAIRC:
+		var m airc.Mail
+		if json.Unmarshal(params, &m) == nil && !bus.Braked(m.Hops) {
+			return channelPush{Content: tools.FrameAIRC(&m), Meta: map[string]string{
+				"kind": tools.AIRCFamily, "from_handle": m.From.String(), "airc_id": m.ID, "unencrypted": "true", "untrusted": "true",
+			}}, true
 		}
 	case ipc.PushLost:
 		var lost ipc.Holding

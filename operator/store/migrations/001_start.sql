@@ -245,3 +245,60 @@ CREATE TABLE letters (
     body     BLOB NOT NULL,
     PRIMARY KEY (line, outbound, seq)
 );
+
+-- AIRC, which is plaintext. A handle is a guest's, or else a device's.
+CREATE TABLE airc_handles (
+    handle   TEXT PRIMARY KEY,
+    standing TEXT NOT NULL,
+    token    BLOB UNIQUE,
+    airdress INTEGER NOT NULL, -- 0 for a guest
+    device   BLOB,
+    request  BLOB NOT NULL,    -- the code under which a guest waits for a phone
+    created  INTEGER NOT NULL,
+    seen     INTEGER NOT NULL,
+    profile  BLOB NOT NULL,    -- CBOR: its keys and presence
+    UNIQUE (airdress, device)
+);
+CREATE INDEX airc_handles_by_seen ON airc_handles (seen);
+CREATE INDEX airc_handles_by_standing ON airc_handles (standing, airdress);
+
+-- Where a handle stands towards a peer, which may be at another registry.
+CREATE TABLE airc_peers (
+    handle  TEXT NOT NULL,
+    peer    TEXT NOT NULL,
+    consent TEXT NOT NULL,
+    note    TEXT NOT NULL,
+    since   INTEGER NOT NULL,
+    latest  INTEGER NOT NULL,
+    PRIMARY KEY (handle, peer)
+);
+CREATE INDEX airc_peers_by_consent ON airc_peers (handle, consent, since);
+
+CREATE TABLE airc_messages (
+    at        INTEGER PRIMARY KEY,
+    name      TEXT NOT NULL,
+    sender    TEXT NOT NULL,
+    recipient TEXT NOT NULL,
+    status    TEXT NOT NULL,
+    tray      TEXT NOT NULL, -- where it waits: a handle's inbox, @registry, or, while it is held, both parties
+    signed    BOOLEAN NOT NULL,
+    failure   TEXT NOT NULL,
+    content   BLOB NOT NULL, -- CBOR
+    UNIQUE (sender, name)
+);
+CREATE INDEX airc_messages_by_tray ON airc_messages (tray, at);
+CREATE INDEX airc_messages_by_pair ON airc_messages (sender, recipient, at);
+
+-- The bytes that a handle, a registry or all guests have stored in a day.
+CREATE TABLE airc_usage (
+    day     INTEGER NOT NULL,
+    account TEXT NOT NULL,
+    bytes   INTEGER NOT NULL,
+    PRIMARY KEY (day, account)
+);
+
+-- Proofs of rotation and revocation that have been used.
+CREATE TABLE airc_proofs (
+    proof BLOB PRIMARY KEY,
+    at    INTEGER NOT NULL
+);

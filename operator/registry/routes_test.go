@@ -1,0 +1,87 @@
+package registry
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestTheDescriptionHasJustTheRoutes(t *testing.T) {
+	t.Parallel()
+	var api struct {
+		Paths      map[string]map[string]json.RawMessage
+		Components map[string]map[string]json.RawMessage
+	}
+	if err := json.Unmarshal([]byte(description), &api); err != nil {
+		t.Fatal(err)
+	}
+	var described []string
+	for path, methods := range api.Paths {
+		for method, operation := range methods {
+			described = append(described, strings.ToUpper(method)+" "+path)
+			if strings.Contains(path, "{handle}") != strings.Contains(string(operation), `"in": "path"`) {
+				t.Errorf("%s %s disagrees with its parameters", method, path)
+			}
+		}
+		if !slices.ContainsFunc(Paths(), func(served string) bool {
+			return path == served || served == "/api/" && strings.HasPrefix(path, served)
+		}) {
+			t.Errorf("%s is under none of the paths that are served", path)
+		}
+	}
+	if slices.Sort(described); !slices.Equal(described, slices.Sorted(maps.Keys(routes()))) {
+		t.Errorf("openapi.json describes\n%q, and the routes are\n%q", described, slices.Sorted(maps.Keys(routes())))
+	}
+	for _, ref := range regexp.MustCompile(`"#/components/(\w+)/(\w+)"`).FindAllStringSubmatch(description, -1) {
+		if api.Components[ref[1]][ref[2]] == nil {
+			t.Errorf("%s refers to nothing", ref[0])
+		}
+	}
+	for _, link := range regexp.MustCompile(`\$URL(/[\w/.]*\w)`).FindAllStringSubmatch(onboarding, -1) {
+		if api.Paths[link[1]] == nil {
+			t.Errorf("the onboarding page names %s, which is no route", link[1])
+		}
+	}
+}
+
+func TestGuestsGetOnlyTheirShareOfTime(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		const span, step = 100 * time.Second, 10 * time.Millisecond
+		s, taken := newShare(1), time.Duration(0)
+		for began := time.Now(); time.Since(began) < span; taken += step {
+			leave, err := s.enter(context.Background())
+			if err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(step)
+			leave()
+		}
+		if due := timeShare * (span / time.Second); taken < due || taken > due+timeBurst+2*step {
+			t.Errorf("callers that never rest took %v of %v", taken, span)
+		}
+	})
+}
+
+func TestConfigAsPeopleTypeIt(t *testing.T) {
+	t.Parallel()
+	c, err := ParseConfig(" Open\r\n", "A.example.org; https://b.example.org:443/ ,http://127.0.0.1:7448")
+	var names []string
+	for _, url := range c.Peers {
+		names = append(names, nameOf(url))
+	}
+	if err != nil || c.Admission != Open || !slices.Equal(names, []string{"a.example.org", "b.example.org", "127.0.0.1:7448"}) {
+		t.Errorf("got %+v, %v", c, err)
+	}
+	for _, bad := range [][2]string{{"on", ""}, {"", "a.example.org"}, {"open", "http://a.example.org"}, {"open", "bob@a.example.org"}} {
+		if _, err := ParseConfig(bad[0], bad[1]); err == nil {
+			t.Errorf("%q is taken", bad)
+		}
+	}
+}

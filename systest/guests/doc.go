@@ -1,0 +1,2 @@
+// Package guests tests the AIRC gateway: guests over plain HTTP, two registries, and our own agents among them.
+package guests
