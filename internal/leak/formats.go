@@ -73,6 +73,7 @@ var formats = []format{
 	{prefix: "secret_access_key", what: anAWSKey, find: awsSecret},
 	{prefix: "ecretAccessKey", what: anAWSKey, find: awsSecret},
 	{prefix: "AccountKey=", what: "an Azure storage key", body: base64, least: 80},
+	{prefix: "SharedAccessKey=", what: "an Azure access key", body: base64, least: 40},
 	{prefix: "AIza", what: "a Google API key", body: urlSafe, least: 35, most: 35},
 	{prefix: "GOCSPX-", what: "a Google client secret", body: urlSafe, least: 24},
 	{prefix: "ya29.", what: "a Google access token", body: urlSafe | dot, least: 30},
@@ -93,6 +94,7 @@ var formats = []format{
 	{prefix: "gho_", what: aGitHub, body: alnum, least: 30},
 	{prefix: "ghu_", what: aGitHub, body: alnum, least: 30},
 	{prefix: "ghs_", what: aGitHub, body: alnum, least: 30},
+	{prefix: "ghs_", what: aGitHub, find: installationToken},
 	{prefix: "ghr_", what: aGitHub, body: alnum, least: 30},
 	{prefix: "github_pat_", what: aGitHub, body: alnum | underscore, least: 40},
 	{prefix: "glpat-", what: aGitLab, body: urlSafe, least: 20},
@@ -103,6 +105,7 @@ var formats = []format{
 	{prefix: "pypi-AgE", what: "a PyPI token", body: urlSafe, least: 50},
 	{prefix: "rubygems_", what: "a RubyGems key", body: hex, least: 48},
 	{prefix: "dckr_pat_", what: "a Docker token", body: urlSafe, least: 24},
+	{prefix: "dckr_oat_", what: "a Docker token", body: urlSafe, least: 24},
 
 	{prefix: "sk-", what: "a model provider's API key", body: urlSafe, least: 32},
 	{prefix: "hf_", what: "a Hugging Face token", body: alnum, least: 34, most: 40},

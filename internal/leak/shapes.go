@@ -129,6 +129,15 @@ func webToken(before, after string) int {
 	return 0
 }
 
+// installationToken matches the longer form of a GitHub app's token: the app's id, an underscore and a JWT.
+func installationToken(_, after string) int {
+	id := alnum.run(after)
+	if rest, found := strings.CutPrefix(after[len(id):], "_eyJ"); found && randomRun(urlSafe|dot, 30, rest) > 0 {
+		return len(id)
+	}
+	return 0
+}
+
 // assigned matches the value of a variable whose name says that it is secret, unless that is a path or a UUID.
 func assigned(_, after string) int {
 	const uuid = 36
