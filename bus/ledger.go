@@ -121,8 +121,24 @@ func (l *Ledger) checkState(h *protocol.Header, byPhone bool) error {
 		return fault.New(fault.StateVersionConflict, "the key is at version %d, not %d", current, act.Expect)
 	case current == 0 && act.Verb == protocol.Put && len(l.State) >= protocol.MaxStateKeys:
 		return fault.New(fault.LimitReached, "the topic has its limit of %d keys", protocol.MaxStateKeys).WithHint("delete some, or use another topic")
+	case current == 0 && act.Verb == protocol.Put && act.Own && !byPhone && l.hasItsShare(h.Device):
+		return fault.New(fault.LimitReached, "the device has its share of the topic's %d keys", protocol.MaxStateKeys)
 	}
 	return nil
+}
+
+// hasItsShare reports whether a device owns as many keys as there is room left for. So none fills a topic alone.
+func (l *Ledger) hasItsShare(device protocol.ID) bool {
+	room := protocol.MaxStateKeys - len(l.State)
+	if len(l.Owners) < room {
+		return false
+	}
+	for _, owner := range l.Owners {
+		if owner == device {
+			room--
+		}
+	}
+	return room <= 0
 }
 
 // Apply records an item that Check has allowed, and that stands at place in the log.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -134,12 +135,17 @@ func TestAnAgentThatWritesRawStepsGainsNothing(t *testing.T) {
 	mail := Do(web, ipc.BusRead, nil).Items
 	says(t, tools.FrameItem(&mail[len(mail)-1]), "Session owner wrote", "!The owner")
 
-	var filling errgroup.Group
-	filling.SetLimit(2 * protocol.MaxBatch)
-	for i := range protocol.MaxStateKeys {
-		filling.Go(func() error { return rawChange(n, p, fmt.Sprint(i), 1, protocol.Act{Verb: protocol.Put, Own: true}) })
+	fill := func(own bool) {
+		var filling errgroup.Group
+		filling.SetLimit(2 * protocol.MaxBatch)
+		for i := range protocol.MaxStateKeys/2 + protocol.MaxBatch {
+			filling.Go(func() error { return rawChange(n, p, fmt.Sprint(i), 1, protocol.Act{Verb: protocol.Put, Own: own}) })
+		}
+		Refused(t, filling.Wait(), fault.LimitReached)
 	}
-	Refused(t, filling.Wait(), fault.LimitReached)
+	fill(true)
+	Do(web, ipc.TeamGate, Args{"id": gate, "status": "open", "note": "Its steps have left room for others'"})
+	fill(false)
 	Equal(t, ownerLeads(n, team.Request{Text: team.StopCommand}).Status, team.Stopped)
 	Refused(t, Failure(Call(web, ipc.TeamLive, Args{"id": running, "text": "more"})), fault.NotFound)
 	Do(web, ipc.TeamTodo, Args{"title": "The phone has swept, so there is room again"})
@@ -151,7 +157,37 @@ func TestAnAgentThatWritesRawStepsGainsNothing(t *testing.T) {
 	Must(n.Phone.Revoke(n.Ctx(), "studio"))(t)
 	Must(n.Phone.Purge(n.Ctx(), "studio"))(t)
 	Same(t, cardsOf(web), "gate:open", "live:stopped", "todo:open")
-	Equal(t, len(Must(n.Phone.Bus.List(bus.Board))(t)), 4)
+	Equal(t, len(Must(n.Phone.Bus.List(bus.Board))(t)), 5)
+}
+
+// The producer replaces its evidence just before an acceptance lands, and deletes the replacement later.
+func TestAnAcceptanceThatLostARaceNeverCounts(t *testing.T) {
+	t.Parallel()
+	n := New(t)
+	studio, laptop := n.Device("studio"), n.Device("laptop")
+	api, provide := studio.Editor("api"), Args{"id": 1, "evidence": 1, "status": "provided"}
+	var racing atomic.Bool
+	laptop.Meddle(Meddling{Call: func(call *protocol.Call) {
+		if call.Op == string(protocol.OpAppend) && racing.Swap(false) {
+			if _, err := Call(api, ipc.TeamGate, provide); err != nil {
+				t.Error(err)
+			}
+		}
+	}})
+	laptop.Restart()
+	web := laptop.Editor("web")
+	gate := openGate(web)
+	Do(api, ipc.TeamGate, provide)
+	racing.Store(true)
+	Refused(t, Failure(Call(web, ipc.TeamGate, Args{"id": gate, "evidence": 1, "status": "accepted"})), fault.StateVersionConflict)
+
+	version := Do(web, ipc.TeamCards, Args{"id": gate}).Cards[0].Evidence[0].Version
+	p := studio.Probe().Online()
+	Check(t, p.Bus.Sync(n.Ctx()))
+	keys := Must(p.Bus.List(bus.Board))(t)
+	winner := keys[slices.IndexFunc(keys, func(key bus.Entry) bool { return key.Version == version })]
+	Check(t, rawChange(n, p, winner.Key, nil, protocol.Act{Verb: protocol.Delete, Expect: version, Own: true}))
+	Same(t, cardsOf(web), "gate:open")
 }
 
 func TestAGateWakesItsPartiesAndThoseWhoWait(t *testing.T) {

@@ -76,6 +76,8 @@ func (r *Replica) step(ctx context.Context, w Writer, b *team.Board, e *team.Ent
 	}
 	card, err := b.Outcome(&e.Step, written.Seq)
 	if err != nil {
+		// It lost a race. Left on the board, it would count if the winner were deleted. A sweep takes it if this fails.
+		_ = r.strike(ctx, w, &team.Entry{Key: p.Name, Seq: written.Seq})
 		return team.Outcome{}, err
 	}
 	return team.Outcome{Card: *card}, nil

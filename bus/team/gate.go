@@ -52,6 +52,9 @@ func (c *Card) require(m move) error {
 	case m.Producer != TheOwner && among(m.Producer, c.Consumer, c.Owner):
 		return fault.New(fault.Invalid, "a gate's producer can be neither its consumer nor its owner, since those judge the evidence").
 			WithHint("name another session as the consumer")
+	case m.Owner != TheOwner && m.Owner.Device == m.Producer.Device && m.by.Address.Device == m.Producer.Device && m.Consumer.Device != m.Producer.Device:
+		return fault.New(fault.Refused, "the producer's device cannot name one of its own sessions as a gate's owner, who judges the evidence").
+			WithHint("leave the owner out, or have the consumer create the gate")
 	case len(m.Required) == 0 || len(m.Required) > MaxEvidence:
 		return fault.New(fault.Invalid, "a gate requires from 1 to %d pieces of evidence, not %d", MaxEvidence, len(m.Required))
 	}
@@ -83,6 +86,9 @@ func (c *Card) setEvidence(m move) error {
 		return c.refuse("a gate's consumer or owner", "accept or reject its evidence")
 	case m.Value == Accepted && e.Version > m.Seen:
 		return fault.New(fault.StateVersionConflict, "evidence %d of gate %d has been provided anew", e.Number, c.ID).WithHint("read it again, then judge it")
+	case m.Value == Accepted && e.Version < m.Seen:
+		// What was accepted has been deleted since, and nothing older takes its place.
+		*e = Evidence{Number: e.Number, Label: e.Label, Status: Accepted, Remark: m.Note, JudgedBy: m.by}
 	default:
 		e.Status, e.Remark, e.JudgedBy = m.Value, m.Note, m.by
 	}

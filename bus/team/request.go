@@ -115,6 +115,10 @@ func (b *Board) planEvidence(s *Step, q *Request) error {
 	if s.Evidence = i + 1; s.Value == Accepted {
 		s.Seen = *cmp.Or(q.Version, &c.Evidence[i].Version)
 	}
+	if current := c.Evidence[i].Version; s.Seen > current {
+		return fault.New(fault.StateVersionConflict, "evidence %d of gate %d is at version %d, not %d", s.Evidence, c.ID, current, s.Seen).
+			WithHint("read it again, then judge it")
+	}
 	return nil
 }
 

@@ -135,6 +135,43 @@ func TestAGateIsSatisfiedOnlyWhileAllItsEvidenceIsAccepted(t *testing.T) {
 	status(t, l.with(consumer, evidence(1, team.Rejected, 0)), gate, team.Open)
 }
 
+func TestDeletingAcceptedEvidencePutsNoOtherInItsPlace(t *testing.T) {
+	provide := func(note string) team.Step {
+		s := evidence(1, team.Provided, 0)
+		s.Note = note
+		return s
+	}
+	l := oneOfEach().with(producer, provide("never read")).with(producer, provide("read")).with(consumer, evidence(1, team.Accepted, 6))
+	c, _ := slices.Delete(l, 5, 6).fold().Card(team.Gate, gate)
+	if e := c.Evidence[0]; e.Status != team.Accepted || e.Note != "" || e.ProvidedBy != (team.Party{}) {
+		t.Errorf("%+v", e)
+	}
+}
+
+func TestAnAcceptanceNamesNoVersionThatIsStillToCome(t *testing.T) {
+	b := oneOfEach().with(producer, evidence(1, team.Provided, 0)).fold()
+	_, err := b.Plan(team.Gate, &team.Request{ID: gate, Evidence: "a", Status: team.Accepted, Version: new(uint64(6))}, consumer, nil)
+	if !fault.Is(err, fault.StateVersionConflict) {
+		t.Error(err)
+	}
+}
+
+func TestAProducersDeviceCannotMakeItselfTheJudge(t *testing.T) {
+	puppet, neighbour := session(2, "puppet"), session(2, "web")
+	for _, c := range []struct {
+		by, consumer bus.Address
+		counts       bool
+	}{
+		{producer, consumer, false}, {puppet, consumer, false}, {producer, team.TheOwner, false},
+		{consumer, consumer, true}, {team.TheOwner, consumer, true}, {producer, neighbour, true},
+	} {
+		s := team.Step{Kind: team.Gate, Verb: team.Create, Title: "g", Producer: producer, Consumer: c.consumer, Owner: puppet, Required: []string{"a"}}
+		if _, err := (log{}).with(c.by, s).fold().Card(team.Gate, 1); (err == nil) != c.counts {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
 func TestReceiptsMakeAConversationsStatusAndTheOwnerStopsItInEach(t *testing.T) {
 	for _, c := range [][3]string{
 		{team.Active, team.Active, team.Active}, {team.Settled, team.Active, team.Active}, {team.Settled, team.WaitingOnPeer, team.WaitingOnPeer},
