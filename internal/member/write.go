@@ -93,8 +93,11 @@ func (m *Member) Post(ctx context.Context, w Write) (Receipt, error) {
 				return nil, err
 			}
 			// A topic that was opened before a restore may have been sealed since.
-			open := ledger.Policy.Open && ledger.PolicySource.Seq > m.Incarnation() && !m.Roster().Keying(w.Log).Confined()
-			if w.Public && open || h.Does(protocol.SetPolicy) && w.Act.Policy.Open {
+			open, opens := ledger.Policy.Open && ledger.PolicySource.Seq > m.Incarnation(), h.Does(protocol.SetPolicy) && w.Act.Policy.Open
+			switch confined := m.Roster().Keying(w.Log).Confined(); {
+			case opens && confined:
+				return nil, roster.ErrNeverOpen // the operator would refuse it too, having read the topic's name
+			case opens, w.Public && open && !confined:
 				h.Kind = protocol.KindOpen
 				return w.Plain, nil
 			}
