@@ -1,16 +1,23 @@
 package operator
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/operator/store"
 )
 
 // rehearse judges a device's write as if it came now, under the roster's head and the group's epoch.
 func (c call) rehearse(write protocol.Rehearsal) (repeats bool, err error) {
+	if write.Request {
+		return false, cmp.Or(c.Off.Require(protocol.AgentDevices), c.checkRoomToAsk())
+	}
 	h, err := protocol.Decode[protocol.Header](write.Header)
-	if err != nil || h.Kind != protocol.KindSealed && h.Kind != protocol.KindOpen && h.Kind != protocol.KindChat || !h.Fits() || write.Size > protocol.MaxBody {
+	starts := h.Kind == protocol.KindCommit && h.Log.Kind() == protocol.ConversationKind
+	if err != nil || h.Kind != protocol.KindSealed && h.Kind != protocol.KindOpen && h.Kind != protocol.KindChat && !starts || !h.Fits() || write.Size > protocol.MaxBody {
 		return false, fault.New(fault.Invalid, "only a write to a topic or a conversation can be rehearsed")
 	}
 	group, err := c.log(protocol.GroupLog(h.Log))
@@ -41,3 +48,13 @@ func (s *space) wouldAppend(h *protocol.Header, item protocol.Item) (repeats boo
 }
 
 var errOtherContent = fault.New(fault.IdempotencyConflict, "that idempotency key was used before, for other content")
+
+// checkRoomToAsk refuses a caller that has its limit of open requests.
+func (c call) checkRoomToAsk() error {
+	open, err := c.q.OpenRequests(c.Key, c.now)
+	if err == nil && len(slices.DeleteFunc(open, func(r store.Request) bool { return r.Asker != c.asker() })) >= protocol.MaxOpenRequests {
+		return fault.New(fault.LimitReached, "%d requests from here are waiting for a phone already", protocol.MaxOpenRequests).
+			WithHint("answer them first; `airdress-agent phone requests` lists them")
+	}
+	return err
+}

@@ -2,11 +2,13 @@ package systest
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -108,6 +110,22 @@ func TestADryRunIsRefusedAsTheWriteWouldBe(t *testing.T) {
 	}
 	Must(n.Phone.Suspend(n.Ctx(), "studio"))(t)
 	Refused(t, Failure(rehearse(api, ipc.BusPost, Args{"topic": "plans", "content": "hello"})), fault.Suspended)
+}
+
+func TestTheOperatorJudgesADryRunOfARequestAndOfANewConversation(t *testing.T) {
+	t.Parallel()
+	n := New(t)
+	api, change := n.Device("studio").Editor("api"), Args{"topic": "plans", "retention_hours": 1}
+	for i := range protocol.MaxOpenRequests {
+		Do(api, ipc.BusTopicPolicy, change.With(Args{"topic": fmt.Sprint("topic", i)}))
+	}
+	Refused(t, Failure(rehearse(api, ipc.BusTopicPolicy, change)), fault.LimitReached)
+
+	logs := n.Rows("logs")
+	Equal(t, Failure(n.Phone.StartConversation(dryrun.Begin(n.Ctx()), "Talk")), dryrun.ErrPassed)
+	Equal(t, n.Rows("logs"), logs)
+	Check(t, n.Operator.Switch(n.Root.Airdress(), map[protocol.Feature]bool{protocol.AgentChat: false}))
+	Refused(t, Failure(n.Phone.StartConversation(dryrun.Begin(n.Ctx()), "Talk")), fault.NotEnabled)
 }
 
 func TestAHostedAssistantsDryRunWritesNothing(t *testing.T) {

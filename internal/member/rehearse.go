@@ -11,10 +11,11 @@ import (
 )
 
 // rehearse is append in a dry run. It seals nothing, and returns dryrun.ErrPassed or why the write would be refused.
-// A commit or a roster entry cannot be built without using up keys, so it passes on the device's standing alone.
+// A roster entry, or a commit other than a conversation's first, cannot be built without using up keys, so it passes on the device's standing alone.
 func (m *Member) rehearse(ctx context.Context, d *draft) error {
 	h := d.header
-	if _, err := m.Sync(ctx); err != nil || h.Kind != protocol.KindSealed && h.Kind != protocol.KindChat {
+	starts := h.Kind == protocol.KindCommit && h.Log.Kind() == protocol.ConversationKind && m.Head(h.Log) == 0
+	if _, err := m.Sync(ctx); err != nil || h.Kind != protocol.KindSealed && h.Kind != protocol.KindChat && !starts {
 		return cmp.Or(err, m.Standing().Err(), dryrun.ErrPassed)
 	}
 	if err := cmp.Or(m.Standing().Err(), protocol.CheckSize("the item", d.size, h.Kind.MaxSize())); err != nil {
@@ -23,12 +24,20 @@ func (m *Member) rehearse(ctx context.Context, d *draft) error {
 	if h.Does(protocol.SetPolicy) && h.Act.Policy.Open {
 		h.Kind = protocol.KindOpen
 	}
-	h.Device = m.id
+	if h.Device = m.id; starts {
+		h.Members = []protocol.ID{m.id}
+	}
 	repeats, err := Call(ctx, m, protocol.OpRehearse, protocol.Rehearsal{Header: protocol.Encode(h), Size: uint32(d.size)})
 	// Keys that are due to be replaced refuse nothing, since a real write would replace them first.
-	if !repeats && (err == nil || fault.Is(err, fault.EpochStale)) {
+	if !repeats && !starts && (err == nil || fault.Is(err, fault.EpochStale)) {
 		err = m.judgeAhead(&h)
 	}
+	return cmp.Or(err, dryrun.ErrPassed)
+}
+
+// rehearseRequest is ask in a dry run. The request stays here, since the operator could file it.
+func (m *Member) rehearseRequest(ctx context.Context) error {
+	_, err := Call(ctx, m, protocol.OpRehearse, protocol.Rehearsal{Request: true})
 	return cmp.Or(err, dryrun.ErrPassed)
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -84,6 +85,9 @@ func nameHeader(q *roster.Request) *protocol.Header {
 
 // AskForPolicy files a request to change a topic's rules, and returns its code.
 func (m *Member) AskForPolicy(ctx context.Context, topic string, change protocol.PolicyChange) (protocol.Code, error) {
+	if dryrun.On(ctx) {
+		return protocol.Code{}, m.rehearseRequest(ctx)
+	}
 	// The name is sealed, so whoever must go goes first.
 	if err := m.Commit(ctx, protocol.BusGroupLog, Change{}); err != nil {
 		return protocol.Code{}, err

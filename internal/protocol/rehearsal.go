@@ -10,4 +10,6 @@ type Rehearsal struct {
 	Header []byte `cbor:"1,keyasint"`
 	// Size is about that of the body.
 	Size uint32 `cbor:"2,keyasint"`
+	// Request stands for a request to a phone, in place of a write.
+	Request bool `cbor:"3,keyasint,omitempty"`
 }
