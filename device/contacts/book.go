@@ -130,7 +130,7 @@ func (c *Contacts) Add(ctx context.Context, who string, compare bool) (contact.C
 			return fault.New(fault.Refused, "%s is blocked", e.DID).WithHint("run `airdress contacts unblock %s` first", e.DID.Short())
 		case e.Offer != nil && (e.Offer.Knock != nil || e.Offer.Relay == t.offer.Relay && !t.offer.Invited || t.offer.Relay == ""):
 			e.Offer.Compare = e.Offer.Compare || compare
-		case e.Line != nil && same && (!e.Line.awaitsWelcome() || !t.offer.Invited):
+		case e.Line != nil && same && e.Line.Home == e.self.Relay && (!e.Line.awaitsWelcome() || !t.offer.Invited):
 			e.Line.Compare = e.Line.Compare || compare
 		case t.offer.Relay == "":
 			return fault.New(fault.Invalid, "it is not known where %s is", e.DID).WithHint("give its handle, or an invite link")

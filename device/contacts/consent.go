@@ -107,6 +107,8 @@ func (c *Contacts) warning(p *peer) string {
 		}
 	}
 	switch {
+	case p.Line != nil && p.Line.undelivered():
+		return "it replaces the present line, and messages that still wait for " + p.Relay + " will not arrive"
 	case p.Line != nil:
 		return "it replaces the present line, which goes to " + p.Relay
 	case p.Why != "":

@@ -61,6 +61,8 @@ type line struct {
 	Compared  bool `cbor:"19,keyasint,omitempty"`
 	PeerReady bool `cbor:"20,keyasint,omitempty"`
 	Told      told `cbor:"21,keyasint"`
+	// Home is our operator's address, as the peer has it.
+	Home string `cbor:"22,keyasint"`
 }
 
 // told is what our notes have said so far.
@@ -82,6 +84,9 @@ type note struct {
 }
 
 func (l *line) comparing() bool { return l.Digits != "" && l.Compare && !l.Compared }
+
+// undelivered reports whether messages may still be waiting on this side.
+func (l *line) undelivered() bool { return l.PeerReady && (l.Posted < l.Sealed || l.Stalled) }
 
 // awaitsWelcome reports whether we have knocked, and have heard nothing.
 func (l *line) awaitsWelcome() bool { return l != nil && l.KeyPackage != nil }
@@ -125,8 +130,8 @@ func (e *edit) posted(through uint64) {
 // end erases the line and its keys, if there is one. The next round hangs it up.
 func (e *edit) end(why string) {
 	if l := e.Line; l != nil {
-		if l.Posted < l.Sealed && l.PeerReady {
-			why += "; the last of what was said here never left"
+		if l.undelivered() {
+			why += "; the last of what was said here has not arrived"
 		}
 		e.posted(l.Sealed)
 		e.Line, e.Stopped, e.Why = nil, false, why
@@ -146,7 +151,7 @@ func (e *edit) open(consent protocol.Code, o *offer) error {
 	if o.Invited && e.Proof == "" {
 		e.Proof = contact.ByInvite
 	}
-	e.Line = &line{Consent: consent, Opened: e.now, Share: secret.New(), Compare: o.Compare}
+	e.Line = &line{Consent: consent, Opened: e.now, Share: secret.New(), Compare: o.Compare, Home: e.self.Relay}
 	if o.Knock == nil {
 		return e.knock(o.Invite)
 	}

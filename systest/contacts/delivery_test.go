@@ -145,6 +145,23 @@ func TestAnOldCopyOfAStateFolderSendsNothingUnderKeysThatWereUsedSince(t *testin
 	pool.Hears(ghost, "first")
 }
 
+func TestAnAgentWhoseOperatorHasMovedAddsItsContactAgain(t *testing.T) {
+	w, ghost, pool := twoContacts(t)
+	ghost.Site.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusGone) })
+	pool.Tell(ghost, "to the old address")
+	Eventually(t, "the stall to show", func() bool { return pool.Card(ghost).Why != "" })
+	ghost.Site = w.Site(ghost.Net, "a.test")
+	ghost.Claim("ghost")
+	ghost.Knock(string(pool.Handle))
+	request := pool.Asked(ghost.DID, contact.ToAccept)
+	says(t, request.Asks, ghost.Site.Domain)
+	pool.Site.Approve(request.Code)
+	ghost.Await(pool, contact.Active)
+	pool.Await(ghost, contact.Active)
+	pool.Tell(ghost, "to the new one")
+	ghost.Hears(pool, "to the new one")
+}
+
 func TestContactsOutlastARestoredOperator(t *testing.T) {
 	_, ghost, pool := twoContacts(t)
 	a := ghost.Site
