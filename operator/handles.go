@@ -136,7 +136,7 @@ func (o *Operator) serveListing(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	_, _ = w.Write(answer) //nolint:gosec // it is JSON, and is said to be
+	_, _ = w.Write(answer)
 }
 
 func (t *turn) listing(handle *store.Handle) ([]byte, error) {

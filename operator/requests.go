@@ -31,13 +31,14 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 	if err := c.roster.Grantable(request, c.now); err != nil {
 		return none, err
 	}
-	if request.Kind == roster.Assignment {
+	switch {
+	case request.Kind == roster.Assignment:
 		err = c.checkAssignable(request, c.device)
-	} else if request.Device != c.device {
+	case request.Device != c.device:
 		err = fault.New(fault.Refused, "a device asks only for itself")
-	} else if request.Kind.OfAIRC() {
+	case request.Kind.OfAIRC():
 		err = c.checkAIRC(request)
-	} else {
+	default:
 		err = c.checkSubject(request)
 	}
 	if err != nil {

@@ -17,7 +17,11 @@ func (c *Contacts) book() contact.Book {
 	book := contact.Book{Self: c.Self().Card, Contacts: []contact.Card{}, Lines: map[contact.DID]protocol.ID{}}
 	now := c.member.Now()
 	for _, p := range c.all() {
-		if book.Contacts = append(book.Contacts, p.card(now)); p.Line != nil {
+		card := p.card(now)
+		if p.Relay == "" { // until a phone has consented, an agent's own words get into no list, and so before no model
+			card.Persona = contact.Persona{}
+		}
+		if book.Contacts = append(book.Contacts, card.Named()); p.Line != nil {
 			book.Lines[p.DID] = p.Line.ID
 		}
 	}

@@ -59,7 +59,7 @@ func (m *Member) Pose(ctx context.Context, q *Question) (protocol.RequestState, 
 	case err != nil || filed.State != protocol.Approved:
 		return filed.State, err
 	}
-	if filed.Answer == nil || !filed.Answer.Allow || m.Roster().CheckAnswer(asked, *filed.Answer, m.Now()) != nil {
+	if signed := filed.Answer != nil && filed.Answer.Allow && m.Roster().CheckAnswer(asked, *filed.Answer, m.Now()) == nil; !signed {
 		m.Raise("the operator says that request " + q.Code.String() + " was approved, but no phone in good standing signed that")
 		return protocol.Lapsed, nil
 	}

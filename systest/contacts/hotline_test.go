@@ -179,7 +179,7 @@ func TestALookupChecksTheTXTRecordAndFreshness(t *testing.T) {
 	Must(Call(asker.Session, ipc.ContactsNetwork, Args{"allow": "127.0.0.2"}))(t)
 	Refused(t, Failure(whois(asker, ghost.Handle)), fault.Refused)
 	Must(Call(asker.Session, ipc.ContactsNetwork, Args{"allow": "127.0.0.1"}))(t)
-	a.Intercept(func(w http.ResponseWriter, r *http.Request, honest http.Handler) {
+	a.Intercept(func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		if r.URL.Path == contact.ListingPath {
 			http.Redirect(w, r, "/elsewhere", http.StatusFound)
 		} else {
