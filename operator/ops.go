@@ -17,6 +17,7 @@ var openingOps = join(
 	prepared(protocol.OpHello, (*connection).hello),
 	prepared(protocol.OpCreate, (*connection).create),
 	prepared(protocol.OpSignIn, (*connection).signIn),
+	prepared(protocol.OpIdentify, (*connection).identify),
 )
 
 var admittedOps = join(

@@ -104,6 +104,9 @@ func (n Newcomer) Recover(ctx context.Context, endpoint link.Endpoint, root rost
 	}
 	defer session.Close()
 	p := profile.Profile{Name: session.Roster().Name(), Endpoint: endpoint, Pass: link.Pass{Airdress: root.Airdress(), Roster: session.Roster().Head()}}
+	if p.Operator, err = link.Fingerprint(ctx, endpoint); err != nil {
+		return nil, nil, errors.Join(err, n.Folder.DropUnusedSecret(ctx))
+	}
 	for _, other := range session.Roster().Devices() {
 		if other.Role == roster.Phone && other.RevokedBy() == 0 {
 			revoked = append(revoked, other.Label)

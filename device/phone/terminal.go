@@ -4,6 +4,7 @@ package phone
 
 import (
 	"context"
+	"errors"
 
 	"github.com/airdress/airdress/device"
 	"github.com/airdress/airdress/internal/link"
@@ -50,6 +51,9 @@ func Found(ctx context.Context, folder device.Folder, folderSecret secret.Key, a
 	var err error
 	if p.Endpoint, err = profile.Settle(link.Endpoint{URL: as.Invitation.Operator}.With(folder.Override)); err != nil {
 		return p, root, err
+	}
+	if p.Operator, err = link.Fingerprint(ctx, p.Endpoint); err != nil {
+		return p, root, errors.Join(err, folder.DropUnusedSecret(ctx))
 	}
 	d, err := Newcomer{Folder: folder, Secret: folderSecret, Label: as.Label}.enrol(ctx, p, func(d *device.Device) error {
 		return as.Create(ctx, p.Endpoint, root, d.Member)

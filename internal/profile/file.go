@@ -36,6 +36,7 @@ type stored struct {
 	RosterHash protocol.Hash `json:"roster_hash"`
 	Token      []byte        `json:"token,omitempty"`
 	Device     protocol.ID   `json:"device,omitzero"`
+	Identity   protocol.Hash `json:"operator_fingerprint,omitzero"`
 }
 
 // Load returns a folder's profiles, oldest first.
@@ -55,7 +56,7 @@ func Load(folder string) ([]Profile, error) {
 	profiles := make([]Profile, len(f.Profiles))
 	for i, s := range f.Profiles {
 		profiles[i] = Profile{
-			Name: s.Name, Device: s.Device, Endpoint: link.Endpoint{URL: s.Operator, CAFile: s.CAFile},
+			Name: s.Name, Device: s.Device, Operator: s.Identity, Endpoint: link.Endpoint{URL: s.Operator, CAFile: s.CAFile},
 			Pass: link.Pass{Airdress: s.Airdress, Roster: protocol.Head{Seq: s.RosterSeq, Hash: s.RosterHash}},
 		}
 		if err == nil && s.Token != nil {
@@ -84,7 +85,7 @@ func update(folder string, change func([]Profile) []Profile) error {
 	f := file{Version: fileVersion, Profiles: []stored{}}
 	for _, p := range change(profiles) {
 		s := stored{
-			Name: p.Name, Operator: p.URL, CAFile: p.CAFile, Device: p.Device,
+			Name: p.Name, Operator: p.URL, CAFile: p.CAFile, Device: p.Device, Identity: p.Operator,
 			Airdress: p.Airdress, RosterSeq: p.Roster.Seq, RosterHash: p.Roster.Hash,
 		}
 		if !p.Token.IsZero() {

@@ -24,6 +24,8 @@ type Profile struct {
 	link.Pass
 	// Device is the id of the device or phone whose profile this is.
 	Device protocol.ID
+	// Operator is the fingerprint by which the operator is known at a new address.
+	Operator protocol.Hash
 }
 
 // Key names an airdress's files within a state folder.

@@ -26,6 +26,9 @@ func Redeem(ctx context.Context, text string, override link.Endpoint) (Profile, 
 	}
 	p := Profile{Pass: link.Pass{Airdress: invitation.Airdress, Roster: invitation.Roster, Token: secret.New()}}
 	if p.Endpoint, err = Settle(link.Endpoint{URL: invitation.Operator}.With(override)); err == nil {
+		p.Operator, err = link.Fingerprint(ctx, p.Endpoint)
+	}
+	if err == nil {
 		err = link.Once(ctx, p.Endpoint, protocol.OpSignIn, protocol.SignIn{
 			Airdress: p.Airdress, Secret: invitation.Secret, Token: protocol.TokenHash(p.Token),
 		})

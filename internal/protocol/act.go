@@ -19,7 +19,7 @@ const (
 	// Put and Delete need the key's version in Expect.
 	Put
 	Delete
-	// SetPolicy needs a phone's signature.
+	// SetPolicy needs a phone's signature, and in Expect the position of the policy that it replaces.
 	SetPolicy
 	// Checkpoint vouches for the topic as of Through, so that records up to there can go.
 	Checkpoint

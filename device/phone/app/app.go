@@ -57,6 +57,8 @@ type home struct {
 	Code  protocol.Code `cbor:"4,keyasint,omitzero"`
 	// Fresh is set from the join until the owner has said what becomes of the terminal phones.
 	Fresh bool `cbor:"5,keyasint,omitempty"`
+	// Fingerprint is that by which the operator is known at a new address.
+	Fingerprint protocol.Hash `cbor:"6,keyasint,omitzero"`
 }
 
 // homeKey is in none of the vault's tables, which are letters.

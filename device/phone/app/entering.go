@@ -13,6 +13,7 @@ import (
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
+	"github.com/airdress/airdress/internal/secret"
 )
 
 const (
@@ -98,7 +99,7 @@ func (a *App) enter(label string, locate func() (home, protocol.Head, error), ad
 var _ = onApp("join", func(a *App, ctx context.Context, in entrance) (none, error) {
 	return none{}, a.enter(in.Label, func() (home, protocol.Head, error) {
 		p, err := profile.Redeem(ctx, in.Link, link.Endpoint{})
-		return home{Operator: p.URL, Airdress: p.Airdress, Token: p.Token, Fresh: true}, p.Roster, err
+		return home{Operator: p.URL, Airdress: p.Airdress, Token: p.Token, Fresh: true, Fingerprint: p.Operator}, p.Roster, err
 	}, func(m *member.Member) (*phone.Phone, error) {
 		p, err := phone.Launch(m)
 		if err != nil {
@@ -137,7 +138,7 @@ func (a *App) awaitApproval(p *phone.Phone) {
 	}
 	a.signOut(ctx)
 	fresh := len(terminalPhones(p)) > 0
-	if err := a.changeHome(func(h *home) { *h = home{Operator: h.Operator, Airdress: h.Airdress, Fresh: h.Fresh && fresh} }); err != nil {
+	if err := a.changeHome(func(h *home) { h.Token, h.Code, h.Fresh = secret.Key{}, protocol.Code{}, h.Fresh && fresh }); err != nil {
 		p.Fail(err)
 	}
 }
@@ -164,7 +165,11 @@ var _ = onApp("found", func(a *App, ctx context.Context, in entrance) (_ none, e
 		return none{}, err
 	}
 	return none{}, a.enter(as.Label, func() (home, protocol.Head, error) {
-		return home{Operator: as.Invitation.Operator, Airdress: root.Airdress()}, protocol.Head{}, as.Check()
+		if err := as.Check(); err != nil {
+			return home{}, protocol.Head{}, err
+		}
+		at, err := homeAt(ctx, as.Invitation.Operator, root)
+		return at, protocol.Head{}, err
 	}, func(m *member.Member) (*phone.Phone, error) {
 		if err := as.Create(ctx, m.Endpoint(), root, m); err != nil {
 			return nil, err
@@ -190,7 +195,8 @@ var _ = onApp("recover", func(a *App, ctx context.Context, in entrance) (none, e
 	}
 	defer session.Close()
 	return none{}, a.enter(in.Label, func() (home, protocol.Head, error) {
-		return home{Operator: url, Airdress: root.Airdress()}, session.Roster().Head(), nil
+		at, err := homeAt(ctx, url, root)
+		return at, session.Roster().Head(), err
 	}, func(m *member.Member) (*phone.Phone, error) {
 		p, err := phone.Recover(ctx, session, root, m)
 		if err != nil {
@@ -203,6 +209,11 @@ var _ = onApp("recover", func(a *App, ctx context.Context, in entrance) (none, e
 	})
 })
 
+func homeAt(ctx context.Context, url string, root roster.Root) (home, error) {
+	fingerprint, err := link.Fingerprint(ctx, link.Endpoint{URL: url})
+	return home{Operator: url, Airdress: root.Airdress(), Fingerprint: fingerprint}, err
+}
+
 // parseAddress reads an operator's address as people type one into a browser.
 func parseAddress(text string) (string, error) {
 	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
@@ -212,12 +223,15 @@ func parseAddress(text string) (string, error) {
 }
 
 // move follows an operator to a new address. The phone trusts nothing there that it did not before.
-var _ = onApp("move", func(a *App, _ context.Context, in entrance) (none, error) {
+var _ = onApp("move", func(a *App, ctx context.Context, in entrance) (none, error) {
 	url, err := parseAddress(in.Operator)
 	if err != nil {
 		return none{}, err
 	} else if a.current() == nil {
 		return none{}, errNoPhone()
+	}
+	if err := link.CheckMove(ctx, link.Endpoint{URL: url}, a.whereabouts().Fingerprint); err != nil {
+		return none{}, err
 	}
 	return none{}, a.changeHome(func(h *home) { h.Operator = url })
 })

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"context"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -10,7 +9,6 @@ import (
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/profile"
-	"github.com/airdress/airdress/internal/protocol"
 )
 
 func moveCommand() *cli.Command {
@@ -33,7 +31,7 @@ func move(r *shell.Run) error {
 	}
 	ctx, cancel := r.Bounded()
 	defer cancel()
-	if err := checkServes(ctx, to, p.Pass); err != nil {
+	if err := link.CheckMove(ctx, to, p.Operator); err != nil {
 		return err
 	}
 	var moved []string
@@ -46,20 +44,4 @@ func move(r *shell.Run) error {
 	}
 	return r.Print(map[string]any{"airdress": p.Name, "operator": to.URL, "moved": moved},
 		"%q is now at %s for this machine's %s.\nWhatever is running follows when it next dials.", p.Name, to.URL, strings.Join(moved, " and "))
-}
-
-// checkServes verifies the roster at an endpoint. Without a sign-in it can only see that an operator answers.
-func checkServes(ctx context.Context, at link.Endpoint, pass link.Pass) error {
-	if pass.Token.IsZero() {
-		conn, err := link.Dial(ctx, at, func(*protocol.Frame) error { return nil })
-		if err == nil {
-			conn.Close()
-		}
-		return err
-	}
-	session, err := link.OpenSignIn(ctx, at, pass)
-	if err == nil {
-		session.Close()
-	}
-	return err
 }
