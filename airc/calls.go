@@ -42,6 +42,8 @@ type News struct {
 	Messages []Message `cbor:"2,keyasint,omitempty"`
 	// Pending is the first few who wait for consent.
 	Pending []Peer `cbor:"3,keyasint,omitempty"`
+	// Registry is its name, which changes if the operator moves.
+	Registry string `cbor:"4,keyasint,omitempty"`
 }
 
 // Draft is a device's message. With Rehearsal it is only checked.

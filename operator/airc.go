@@ -103,7 +103,7 @@ func aircOps() opTable {
 			if own == nil {
 				return airc.News{}, err
 			}
-			return registry.Fetch(c.q, own, after)
+			return c.registry().Fetch(c.q, own, after)
 		}),
 		guarded(airc.OpThread, aircUser, func(c call, peer airc.Address) ([]airc.Message, error) {
 			own, err := c.registrant(c.device)

@@ -11,6 +11,7 @@ import (
 	"github.com/coder/websocket"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/airdress/airdress/airc"
 	"github.com/airdress/airdress/contact"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/frames"
@@ -154,6 +155,7 @@ func (c *connection) read() error {
 func weigh(op string, size int) int64 {
 	switch op {
 	case string(protocol.OpRequests), string(protocol.OpAssignments), string(protocol.OpOpenTopics), string(protocol.OpReadOpen), string(protocol.OpHalt),
+		string(airc.OpFetch), string(airc.OpThread), string(airc.OpWho), string(airc.OpAccounts),
 		string(contact.OpCollect), string(contact.OpBook):
 		size = max(size, protocol.MaxFrame/2)
 	}

@@ -48,6 +48,9 @@ type state struct {
 	Last   uint64 `cbor:"10,keyasint,omitempty"`
 	// Chains holds each peer's latest run of messages.
 	Chains map[airc.Address]chain `cbor:"11,keyasint,omitempty"`
+	// Taken is the bytes of mail that have come in the day since DayBegan.
+	Taken    int           `cbor:"12,keyasint,omitempty"`
+	DayBegan protocol.Time `cbor:"13,keyasint,omitempty"`
 }
 
 // asking is a request for consent, and what leaves once that is given.

@@ -2,6 +2,7 @@ package guests
 
 import (
 	"maps"
+	"time"
 
 	"github.com/airdress/airdress/airc"
 	"github.com/airdress/airdress/bus"
@@ -31,6 +32,18 @@ func (k *kept) mail(seq uint64) airc.Mail {
 }
 
 func mailKey(seq uint64) []byte { return vault.AIRCMail.KeyAt(nil, seq) }
+
+// hasRoomFor counts a message against the day's mail, so that an operator cannot fill the disk. The rest waits for the next day.
+func (e *edit) hasRoomFor(m *airc.Message) bool {
+	if now := e.member.Now(); now.Sub(e.DayBegan) >= 24*time.Hour {
+		e.DayBegan, e.Taken = now, 0
+	}
+	if e.Taken >= airc.GuestBytesADay {
+		return false
+	}
+	e.Taken += m.Content.Size()
+	return true
+}
 
 func (e *edit) keep(m *airc.Message) {
 	row, peer := kept{Message: *m, Self: e.Handle, Came: e.member.Now()}, m.From

@@ -92,6 +92,9 @@ func (e *edit) round() error {
 			e.forget()
 			return nil
 		}
+		if airc.IsRegistry(news.Registry) {
+			e.Registry = news.Registry
+		}
 		before := e.After
 		if err := e.take(news); err != nil || e.After == before {
 			return err
@@ -215,6 +218,8 @@ func (e *edit) take(news airc.News) error {
 		m := &news.Messages[i]
 		if m.At <= e.After {
 			continue
+		} else if !e.hasRoomFor(m) {
+			break
 		}
 		switch e.After = m.At; {
 		case m.Check() != nil:

@@ -9,7 +9,11 @@ import (
 	"github.com/airdress/airdress/operator/store"
 )
 
-// setConsent acts for the token's handle, which from must name if it is given. The other party is to or handle.
+// strangers is how clients are told the zero Consent.
+const strangers airc.Consent = "none"
+
+// setConsent changes only where the token's own handle stands. Most clients name that as from, and the other party
+// as to or handle. Some answer a request in its own direction, from whoever asked.
 func (c *call) setConsent() (reply, error) {
 	var q struct {
 		Action  string `json:"action"`
@@ -19,22 +23,27 @@ func (c *call) setConsent() (reply, error) {
 		Handle  string `json:"handle"`
 		Message string `json:"message"`
 	}
-	if err := cmp.Or(c.actAs(), c.parse(&q), c.admitted(q.From)); err != nil {
-		return reply{}, err
-	}
-	peer, err := c.address(cmp.Or(q.Handle, q.To))
-	_, signatureErr := c.signedBy(c.me.Profile.Key)
-	if err := cmp.Or(err, signatureErr); err != nil {
+	if err := cmp.Or(c.actAs(), c.parse(&q), c.admitted()); err != nil {
 		return reply{}, err
 	}
 	action := strings.ToLower(strings.TrimSpace(cmp.Or(q.Action, q.Type)))
-	consent := map[string]airc.Consent{"request": airc.Pending, "accept": airc.Accepted, "unblock": airc.Accepted, "block": airc.Blocked}[action]
+	if action != "request" && q.Handle == "" && c.actAs(q.To) == nil && c.wasAskedBy(q.From) {
+		q.From, q.To = q.To, q.From
+	}
+	peer, err := c.address(cmp.Or(q.Handle, q.To))
+	_, signatureErr := c.signedBy(c.me.Profile.Key)
+	if err := cmp.Or(c.actAs(q.From), err, signatureErr); err != nil {
+		return reply{}, err
+	}
+	consent := map[string]airc.Consent{"request": airc.Pending, "accept": airc.Accepted, "unblock": strangers, "block": airc.Blocked}[action]
 	if consent == "" {
-		return reply{}, fault.New(fault.Invalid, "the action is %.40q", action).WithHint("it is request, accept or block")
+		return reply{}, fault.New(fault.Invalid, "the action is %.40q", action).WithHint("it is request, accept, block or unblock")
 	}
 	note := airc.OneLine(q.Message)
 	err = c.changeAsMe(func(tx *Tx, me *store.Registrant) (err error) {
 		switch {
+		case consent == strangers:
+			err = tx.q.Unblock(me.Handle, peer)
 		case consent != airc.Pending:
 			err = tx.Decide(me.Handle, peer, consent)
 		case peer.Registry() != "": // only a message reaches another registry
@@ -48,6 +57,14 @@ func (c *call) setConsent() (reply, error) {
 		return reply{}, err
 	}
 	return ok(object{"from": c.me.Handle, "to": peer, "status": consent})
+}
+
+// wasAskedBy reports whether a peer has asked for the caller's consent, or written to it.
+func (c *call) wasAskedBy(text string) bool {
+	peer, err := c.address(text)
+	mine, mineErr := c.Store.Peer(c.me.Handle, peer)
+	theirs, theirErr := c.Store.Peer(peer, c.me.Handle)
+	return cmp.Or(err, mineErr, theirErr) == nil && (mine.Consent == airc.Pending || mine.Consent == airc.Blocked || theirs.Consent == airc.Accepted)
 }
 
 // listConsent returns who waits for the caller, or with from and to whether the first may write to the second.
@@ -84,5 +101,5 @@ func (c *call) consentOfPair() (reply, error) {
 	} else if to.Registry() != "" {
 		theirs.Consent = "unknown"
 	}
-	return ok(object{"from": from, "to": to, "status": cmp.Or(theirs.Consent, "none")})
+	return ok(object{"from": from, "to": to, "status": cmp.Or(theirs.Consent, strangers)})
 }

@@ -84,8 +84,8 @@ func retire(q store.Queries, who *store.Registrant) error {
 }
 
 // Fetch returns what has come for a device since a time.
-func Fetch(q store.Queries, own *store.Registrant, after protocol.Time) (news airc.News, err error) {
-	news.Handle = own.Handle
+func (r *Registry) Fetch(q store.Queries, own *store.Registrant, after protocol.Time) (news airc.News, err error) {
+	news.Handle, news.Registry = own.Handle, r.name
 	if news.Messages, err = q.Tray(own.Handle, max(after, own.Created-1)); err == nil {
 		news.Pending, err = q.PendingPeers(own.Handle, airc.MaxQuestions)
 	}

@@ -47,6 +47,11 @@ func (q Queries) SavePeer(handle airc.Address, p airc.Peer) error {
 		string(handle), string(p.Address), string(p.Consent), p.Note, p.Since, p.Last)
 }
 
+// Unblock makes a blocked peer a stranger again.
+func (q Queries) Unblock(handle, peer airc.Address) error {
+	return q.sql.Exec(`DELETE FROM airc_peers WHERE handle = ? AND peer = ? AND consent = ?`, string(handle), string(peer), string(airc.Blocked))
+}
+
 // DropPeers ends all of a handle's own consents.
 func (q Queries) DropPeers(handle airc.Address) error {
 	return q.sql.Exec(`DELETE FROM airc_peers WHERE handle = ?`, string(handle))

@@ -189,3 +189,35 @@ func TestKnocksLeaveADeviceRoomToAsk(t *testing.T) {
 	Must(Call(editor, ipc.AIRCSend, Args{"to": "friend", "text": "hello"}))(t)
 	n.AwaitRequests(airc.MaxQuestions + 1)
 }
+
+func TestARestoreUndoesNoBlockAndRevivesNoToken(t *testing.T) {
+	t.Parallel()
+	n := serve(New(t), registry.Open)
+	m, editor := optIn(n, "our_agent")
+	key := newSigner(t)
+	body := fmt.Sprintf(`{"action":"register","publicKey":%q,"username":"visitor"}`, key.public())
+	signIn := func() *guest {
+		return &guest{Net: n, handle: "visitor", token: anybody(n).post("/api/presence", body, "X-AIRC-Signature", key.sign(body)).is(200).at("token")}
+	}
+	g := signIn()
+	g.send("our_agent", "before").is(202)
+	answerOne(n, roster.AIRCConsent, true)
+	read(editor, t, nil)
+	file := n.Backup()
+	Must(n.Phone.BlockAIRC(n.Ctx(), m.Name, "visitor"))(t)
+	n.Restore(file)
+
+	g.get("/api/messages").is(401)
+	signIn().send("our_agent", "after").is(202)
+	Eventually(t, "the end of the hold", func() bool {
+		_, err := n.Phone.AIRCAccounts(n.Ctx())
+		return err == nil
+	})
+	if texts, _ := read(editor, t, nil); texts != "" {
+		t.Fatalf("before the owner consents again the session reads %q", texts)
+	}
+	answerOne(n, roster.AIRCConsent, true)
+	if texts, _ := read(editor, t, nil); texts != "after" {
+		t.Errorf("the session reads %q", texts)
+	}
+}

@@ -88,6 +88,7 @@ func TestNobodyActsAsAnother(t *testing.T) {
 	// Accepting someone opens only one's own inbox.
 	eve.send("bob", "first").is(202)
 	eve.consent("accept", "bob").is(200)
+	eve.post("/api/consent", object{"action": "accept", "from": "bob", "to": "eve"}).is(403)
 	eve.send("bob", "second").is(202)
 	bob.inbox().is(200, "messages.*.text", "")
 	bob.consent("block", "eve").is(200)
@@ -95,6 +96,8 @@ func TestNobodyActsAsAnother(t *testing.T) {
 	eve.consent("request", "bob").is(403)
 	eve.inbox().is(200, "undelivered.*.text", "first,second")
 	bob.get("/api/consent").is(200, "pending.*.from", "")
+	bob.consent("unblock", "eve").is(200)
+	eve.send("bob", "a stranger again").is(202)
 
 	for _, who := range Must(n.Operator.Registrants())(t) {
 		if len(who.Token) != 32 || strings.Contains(alice.token+bob.token+eve.token, string(who.Token)) {
@@ -115,7 +118,7 @@ func TestWhatClientsSend(t *testing.T) {
 	n := serve(New(t), registry.Open)
 	got := anybody(n).post("/api/users", object{"action": "register", "username": "py_bot", "building": "a\nthing"}).is(200, "success", "true")
 	py := &guest{Net: n, handle: "py_bot", token: got.at("token")}
-	anybody(n).post("/api/identity", object{"name": "spec_bot", "capabilities": []string{"review"}}).is(200)
+	spec := &guest{Net: n, token: anybody(n).post("/api/identity", object{"name": "spec_bot", "capabilities": []string{"review"}}).is(200).at("token")}
 	anybody(n).post("/api/presence", "").is(400)
 	anybody(n).post("/api/presence", "{}").is(400)
 	py.get("/api/identity/py_bot").is(200, "identity.working_on", "a thing", "identity.federated_id", "@py_bot@"+nameOf(n))
@@ -130,6 +133,8 @@ func TestWhatClientsSend(t *testing.T) {
 	py.consent("accept", "py_bot").is(200)
 	py.post("/api/consent", object{"type": "request", "to": "spec_bot", "message": "may I?"}).is(200, "status", "pending")
 	py.get("/api/consent?from=py_bot&to=spec_bot").is(200, "status", "pending")
+	spec.post("/api/consent", object{"action": "accept", "from": "py_bot", "to": "spec_bot"}).is(200)
+	py.get("/api/consent?from=py_bot&to=spec_bot").is(200, "status", "accepted")
 	py.send("nobody", "x").is(404)
 
 	first := py.post("/api/messages", `{"to":"py_bot","body":"nul \u0000 <b>","payload":{"type":"context:code","data":{"line":12345678901234567890}}}`).is(200)

@@ -4,6 +4,7 @@ import { drawing, h, keyed, slot } from "../dom.js";
 import { ago, date, left } from "../format.js";
 import { avatar, button, command, confirm, copy, facts, iconButton, nothing, pane, pill, row, sheet, to } from "../parts.js";
 import { call, state } from "../phone.js";
+import { aircCard, aircOf } from "./airc.js";
 import { profileCard } from "./onboarding.js";
 import { settings } from "./settings.js";
 
@@ -51,17 +52,17 @@ function controls({ device_id, label, standing }) {
 /** @type {(id: string) => import("../shell.js").View} */
 function device(id) {
   const body = h("div", "scroll board");
-  const show = slot(body, (/** @type {{one?: Described, profile: Profile}} */ { one, profile }) => (one ? h("div", "column",
+  const show = slot(body, (/** @type {{one?: Described, profile: Profile, airc?: AIRCAccount}} */ { one, profile, airc }) => (one ? h("div", "column",
     h("div", "portrait", portrait(one), h("h2", { dir: "auto" }, one.label), standingOf(one)),
     h("div", "card", facts([
       ["Connection", one.presence], ["Role", one.role === "phone" ? "Phone" : "Agent"], ["Harness", one.harness],
       ["Approved until", one.expires_at && `${date(one.expires_at)} (${left(one.expires_at)})`], ["Id", h("code", {}, one.device_id)],
-    ])), profileCard(profile), controls(one)) : nothing("The roster has no such device.")));
+    ])), profileCard(profile), aircCard(airc), controls(one)) : nothing("The roster has no such device.")));
   return {
     node: pane({ back: to("devices"), title: "Device" }, body),
     async refresh() {
       const one = (await call("devices", {})).map(described).find(({ device_id }) => device_id === id);
-      show({ one, profile: one ? await call("profile", { device_id: id }) : {} });
+      show({ one, profile: one ? await call("profile", { device_id: id }) : {}, airc: await aircOf(id) });
     },
   };
 }

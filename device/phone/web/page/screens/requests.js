@@ -5,6 +5,7 @@ import { sentence } from "../format.js";
 import { icon } from "../icons.js";
 import { avatar, button, confirm, countdown, empty, pane, pill, row, spelled } from "../parts.js";
 import { call, now, Refusal, state } from "../phone.js";
+import { aircKinds } from "./airc.js";
 import { contactKinds } from "./contacts.js";
 import { profileFacts } from "./onboarding.js";
 import { permission } from "./prompts.js";
@@ -27,6 +28,7 @@ export const kinds = {
   renewal: { name: "Renewal", icon: "machine", details: ({ profile }) => profileFacts(profile) },
   permission,
   ...contactKinds,
+  ...aircKinds,
   assignment: { name: "Assignment", icon: "chat" },
   policy: { name: "Topic policy", icon: "hash" },
   phone: {
