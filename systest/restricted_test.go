@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
@@ -81,19 +80,6 @@ func TestARestrictedTopicIsPrunedAndKeepsItsState(t *testing.T) {
 		Same(t, stateOf(s), "kept=1")
 		Same(t, Do(s, ipc.Whoami, nil).Alerts)
 	}
-}
-
-func TestAnAgentTakenOffTheListLeavesThePruningToOthers(t *testing.T) {
-	t.Parallel()
-	n := New(t)
-	studio := n.Device("studio")
-	Must(studio.Command("api").Post("work", "old"))(t)
-	n.Restrict("work")
-	studio.Stop()
-	n.Advance(73 * time.Hour)
-	p := studio.Probe().Online()
-	Check(t, p.Bus.Sync(n.Ctx()))
-	Check(t, p.Bus.Prune(n.Ctx(), phoneWriter))
 }
 
 func TestRestrictingSealsAnOpenTopicAndOutlastsARestore(t *testing.T) {

@@ -57,7 +57,7 @@ func (r *Replica) SetPolicy(ctx context.Context, w Writer, topic string, change 
 func (r *Replica) Prune(ctx context.Context, w Writer) (failures error) {
 	for log, name := range r.names() {
 		failures = errors.Join(failures, r.member.PruneLost(log))
-		for ctx.Err() == nil && r.member.Admitted(log) {
+		for ctx.Err() == nil {
 			act, err := r.member.Checkpoint(log)
 			if act != nil {
 				_, err = r.write(ctx, w, bus.Payload{Kind: bus.KindCheckpoint, Topic: name}, act, protocol.Code{})
