@@ -3,11 +3,9 @@ package operator
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
-	"github.com/airdress/airdress/operator/store"
 )
 
 // rehearse judges a device's write as if it came now, under the roster's head and the group's epoch.
@@ -48,13 +46,3 @@ func (s *space) wouldAppend(h *protocol.Header, item protocol.Item) (repeats boo
 }
 
 var errOtherContent = fault.New(fault.IdempotencyConflict, "that idempotency key was used before, for other content")
-
-// checkRoomToAsk refuses a caller that has its limit of open requests.
-func (c call) checkRoomToAsk() error {
-	open, err := c.q.OpenRequests(c.Key, c.now)
-	if err == nil && len(slices.DeleteFunc(open, func(r store.Request) bool { return r.Asker != c.asker() })) >= protocol.MaxOpenRequests {
-		return fault.New(fault.LimitReached, "%d requests from here are waiting for a phone already", protocol.MaxOpenRequests).
-			WithHint("answer them first; `airdress-agent phone requests` lists them")
-	}
-	return err
-}

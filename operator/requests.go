@@ -44,14 +44,8 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 	if err != nil {
 		return none, err
 	}
-
-	open, err := c.q.OpenRequests(c.Key, c.now)
-	if err != nil {
+	if err := c.checkRoomToAsk(); err != nil {
 		return none, err
-	}
-	if len(slices.DeleteFunc(open, func(r store.Request) bool { return r.Asker != c.asker() })) >= protocol.MaxOpenRequests {
-		return none, fault.New(fault.LimitReached, "%d requests from here are waiting for a phone already", protocol.MaxOpenRequests).
-			WithHint("answer them first; `airdress-agent phone requests` lists them")
 	}
 	_, err = c.withdrawAll(func(r store.Request) bool {
 		// A request replaces its like, but a device's prompts wait side by side.
@@ -70,6 +64,16 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 		Code:         request.Code, Kind: request.Kind, Device: request.Device, Log: request.Log(),
 		Asker: c.asker(), Expires: request.Expires,
 	})
+}
+
+// checkRoomToAsk refuses a caller that has its limit of open requests.
+func (c call) checkRoomToAsk() error {
+	open, err := c.q.OpenRequests(c.Key, c.now)
+	if err == nil && len(slices.DeleteFunc(open, func(r store.Request) bool { return r.Asker != c.asker() })) >= protocol.MaxOpenRequests {
+		return fault.New(fault.LimitReached, "%d requests from here are waiting for a phone already", protocol.MaxOpenRequests).
+			WithHint("answer them first; `airdress-agent phone requests` lists them")
+	}
+	return err
 }
 
 func (c call) requests(of protocol.Selection) (filed []protocol.FiledRequest, err error) {
