@@ -10,6 +10,7 @@ import (
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
+	"github.com/airdress/airdress/internal/roster"
 	. "github.com/airdress/airdress/internal/testnet"
 	"github.com/airdress/airdress/ipc"
 )
@@ -17,7 +18,8 @@ import (
 func TestEveryPartOfAWriteIsCheckedForSecretsUntilTheOwnerSaysOtherwise(t *testing.T) {
 	t.Parallel()
 	n := New(t)
-	api, talk := n.Device("studio").Editor("api"), n.Conversation("Talk", "studio")
+	studio := n.Device("studio")
+	api, talk := studio.Editor("api"), n.Conversation("Talk", "studio")
 	key, claim := "AKIA"+rand.Text()[:16], Args{"topic": "plans", "name": "migrate"}
 	post, state := Args{"topic": "plans", "content": "hello"}, Args{"topic": "plans", "key": "k", "value": 1, "if_version": 0}
 	api.Take(claim)
@@ -28,6 +30,8 @@ func TestEveryPartOfAWriteIsCheckedForSecretsUntilTheOwnerSaysOtherwise(t *testi
 		Failure(Call(api, ipc.BusAck, Args{"message_id": first.ID, "note": key})), Failure(Call(api, ipc.BusClaim, claim.With(Args{"name": key}))),
 		Failure(Call(api, ipc.BusHandoff, claim.With(Args{"to_session": "api", "note": key}))),
 		Failure(Call(api, ipc.BusStatePut, state.With(Args{"key": key}))), Failure(Call(api, ipc.BusStatePut, state.With(Args{"value": []string{key}}))),
+		Failure(studio.Host.Join(n.Ctx(), ipc.Join{Profile: roster.Profile{Notes: key}})),
+		Failure(Call(api, ipc.TeamSubscriptions, Args{"follow": "ghp_" + strings.ToLower(key+key)})),
 		Failure(n.Phone.StartConversation(n.Ctx(), key)), Failure(api.Send(talk, key)), Failure(n.Phone.Chat.Send(n.Ctx(), talk, protocol.ID{}, chat.Draft{Text: key})),
 	} {
 		if Refused(t, err, fault.SecretDetected); strings.Contains(strings.ToUpper(err.Error()+fault.From(err).Hint), key[4:12]) {
@@ -35,6 +39,7 @@ func TestEveryPartOfAWriteIsCheckedForSecretsUntilTheOwnerSaysOtherwise(t *testi
 		}
 	}
 	Equal(t, len(n.Records(n.Phone.BusKeys().Topic("plans"))), 2)
+	Same(t, subscriptionsOf(api, nil), "general:chosen")
 
 	Check(t, n.Phone.CheckSecrets(n.Ctx(), false))
 	Same(t, Do(api, ipc.BusTopics, nil).PolicyWarnings, "the owner has switched the secret check off")

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/leak"
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/ipc"
 )
@@ -87,7 +88,8 @@ func (s *session) follow(ctx context.Context, topic string) error {
 	}
 	_, err = s.resubscribe(func(f *following) error {
 		chosen, err := bus.ParseTopics(append([]string{topic}, f.chosen...)...)
-		if err = cmp.Or(err, s.host.bus.Admit(topic)); err == nil {
+		// The session announces its topics, so a name that the secret check refuses would keep it off the bus.
+		if err = cmp.Or(err, s.host.device.Screen(leak.Check("the topic's name", topic)), s.host.bus.Admit(topic)); err == nil {
 			f.chosen = chosen
 			_, err = s.host.bus.Subscribe(s.name(), []string{topic})
 		}

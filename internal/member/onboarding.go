@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/leak"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/vault"
@@ -19,8 +20,13 @@ func (m *Member) ProfileOf(device protocol.ID) (roster.Profile, error) {
 	return kept, err
 }
 
-// KeepProfile replaces a device's profile.
+// KeepProfile replaces a device's profile. The device's own is checked for secrets, since its requests carry it.
 func (m *Member) KeepProfile(device protocol.ID, profile roster.Profile) error {
+	for _, fact := range profile.Facts() {
+		if err := m.Screen(leak.Check("the profile's "+fact.Name+" field", fact.Value)); err != nil && device == m.id {
+			return err
+		}
+	}
 	b := m.config.Vault.Batch()
 	b.Put(profileKey(device), profile)
 	b.Require(vault.Durable)
