@@ -37,7 +37,7 @@ func printProfile(r *shell.Run, label string, profile roster.Profile, none strin
 	if profile.IsZero() {
 		return r.Print(profile, none, label)
 	}
-	return r.Print(profile, "%q says:%s", label, factLines(profile.Facts()))
+	return r.Print(profile, "The profile of %s:%s", label, factLines(profile.Facts()))
 }
 
 func deviceProfile(r *shell.Run, m *machine) error {

@@ -39,6 +39,9 @@ func CardText(c *team.Card) string {
 	}
 	for _, e := range c.Evidence {
 		field("evidence", fmt.Sprintf("%d is %s: %s", e.Number, e.Status, e.Label))
+		if e.Status == team.Provided {
+			field("  version", e.Version)
+		}
 		quote("  from", e.ProvidedBy, e.Note)
 		quote("  judge", e.JudgedBy, e.Remark)
 	}
