@@ -89,9 +89,7 @@ func (c *Contacts) ask(e *edit) {
 	case contact.ToResume:
 		ask.Warning = card.Why
 	default:
-		if ask.Relay, ask.Warning, expires = o.Relay, c.warning(e.peer), o.Expires; o.Invited && e.Proof == "" {
-			ask.Peer.Verified = contact.ByInvite
-		}
+		ask.Relay, ask.Warning, expires = o.Relay, c.warning(e.peer), o.Expires
 		if !e.Lasting { // what it has said since is no business of the operator's
 			ask.Peer.Persona = card.Persona
 		}

@@ -134,6 +134,9 @@ func (p *peer) card(now protocol.Time) contact.Card {
 		DID: p.DID, Petname: p.Petname, Handle: p.Handle, LostHandle: p.Lost, Persona: p.Persona.At(now), State: p.state(),
 		Verified: cmp.Or(p.Proof, p.HandleProof, contact.Unverified),
 	}
+	if p.Proof == "" && p.Offer.invited() {
+		card.Verified = contact.ByInvite
+	}
 	if p.LastSeen != 0 {
 		card.LastSeen = p.LastSeen.UTC().Truncate(time.Minute)
 	}
