@@ -73,5 +73,5 @@ func Move(ctx context.Context, dataDir string, to *store.Store) (rows map[string
 	if rows, err = store.Copy(ctx, from, to); err != nil {
 		return nil, err
 	}
-	return rows, os.WriteFile(filepath.Join(dataDir, movedName), nil, 0o600)
+	return rows, statefile.Write(filepath.Join(dataDir, movedName), nil)
 }
