@@ -25,6 +25,9 @@ type Request struct {
 // Requests returns the requests that a selection names. It leaves out any that does not verify.
 func (m *Member) Requests(ctx context.Context, of protocol.Selection) (requests []Request, err error) {
 	filed, err := Call(ctx, m, protocol.OpRequests, of)
+	if err != nil {
+		return nil, err
+	}
 	for _, one := range filed {
 		request, err := m.Roster().OpenRequest(one.Request)
 		if err != nil {
@@ -33,7 +36,7 @@ func (m *Member) Requests(ctx context.Context, of protocol.Selection) (requests 
 		}
 		requests = append(requests, Request{Request: request, State: one.State, Filed: one.Filed, Answer: one.Answer})
 	}
-	return requests, err
+	return m.pinCodes(requests)
 }
 
 // Request returns the request whose content hashes to the code.

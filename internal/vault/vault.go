@@ -50,6 +50,7 @@ const (
 	Identity    Table = 'i' // the device's seed and run
 	Profiles    Table = 'P' // device: what it said of itself when it joined
 	Alerts      Table = 'a' // what failed verification
+	Codes       Table = 'R' // period, code: the hash of the request that a phone first saw with it
 	Chains      Table = 'c' // log: its head
 	Records     Table = 'r' // log, last position: a run of records
 	Groups      Table = 'g' // log: its membership
@@ -68,7 +69,7 @@ const (
 	Threads     Table = 'h' // log, first item, position: a reply
 	Addressed   Table = 'n' // session, time, log, position: an unread item that concerns it
 	Withheld    Table = 'W' // log: the first record of a restricted topic that the device could not read
-	Left        Table = 'L' // session: the default topics that it has left
+	Left        Table = 'D' // session: the default topics that it has left
 	ChatCursors Table = 'u' // session: what it has read of chat
 	AIRC        Table = 'A' // the device's AIRC handle, and what its owner has consented to
 	AIRCMail    Table = 'M' // position: a guest's message
