@@ -80,8 +80,13 @@ func TestTheOwnerOnboardsAMachineAndAnswersItsPrompts(t *testing.T) {
 		list.scrollBy(0, card.querySelector(".choices").getBoundingClientRect().top - list.getBoundingClientRect().top);
 		return true;
 	}`)
+	await[bool](p, "a look at the sheet as it opens", `() => (new MutationObserver(() => {
+		const allow = document.querySelector("dialog .primary");
+		if (allow) window.secondTap ??= getComputedStyle(allow).pointerEvents;
+	}).observe(document.body, {childList: true}), true)`)
 	p.tap("Allow once")
 	Equal(t, p.text("dialog .exact dd"), "make clean")
+	Equal(t, await[string](p, "what a double tap would do", "() => window.secondTap"), "none")
 	p.tap("Close", "Decline")
 	decides(output, "deny")
 	p.tap("Chats", "Requests")

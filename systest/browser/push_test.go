@@ -3,9 +3,9 @@ package browser
 import (
 	"context"
 	"net/http"
-	"slices"
 	"testing"
 
+	"github.com/chromedp/cdproto/backgroundservice"
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/serviceworker"
 	"github.com/chromedp/chromedp"
@@ -35,6 +35,27 @@ func (p *page) workerID() serviceworker.RegistrationID {
 		for _, registration := range update.Registrations {
 			if registration.ScopeURL == p.server.URL+"/" {
 				return registration.RegistrationID
+			}
+		}
+	}
+	return ""
+}
+
+// notificationOf delivers one push, and returns the body of the notification that it brings. It does not poll
+// getNotifications, which in Chromium unlists for good one that is stored but not yet on the screen.
+func (p *page) notificationOf(delivery serviceworker.DeliverPushMessageParams) string {
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	const service = backgroundservice.ServiceNameNotifications
+	events := chromedp.Events(ctx, backgroundservice.BackgroundServiceEventReceived)
+	Must(chromedp.Call(ctx, backgroundservice.StartObserving, backgroundservice.StartObservingParams{Service: service}))(p.t)
+	Must(chromedp.Call(ctx, backgroundservice.SetRecording, backgroundservice.SetRecordingParams{Service: service, ShouldRecord: true}))(p.t)
+	Must(chromedp.Call(ctx, serviceworker.DeliverPushMessage, delivery))(p.t)
+	for event, err := range events {
+		Check(p.t, err)
+		for _, fact := range event.BackgroundServiceEvent.EventMetadata {
+			if fact.Key == "Body" {
+				return fact.Value
 			}
 		}
 	}
@@ -71,15 +92,24 @@ func TestAPushBecomesANotification(t *testing.T) {
 	p.visit(p.server.URL + "/elsewhere")
 	delivery := serviceworker.DeliverPushMessageParams{Origin: p.server.URL, RegistrationID: p.workerID()}
 	const shown = "(await (await navigator.serviceWorker.ready).getNotifications())"
-	// A busy browser does not always list a single push's notification, so each look follows a push of its own.
-	Eventually(t, "the notification", func() bool {
-		Must(chromedp.Call(p.ctx, serviceworker.DeliverPushMessage, delivery))(t)
-		bodies := await[[]string](p, "the list", "async () => (await new Promise((later) => setTimeout(later, 300)), "+shown+".map(({ body }) => body))")
-		return slices.Equal(bodies, []string{"A request or a message is waiting."})
-	})
+	Equal(t, p.notificationOf(delivery), "A request or a message is waiting.")
 
 	// A tap on it leads to the request, and the open app takes it away.
 	p.visit(p.server.URL + "/?woken")
 	p.see("Asks to join")
 	await[bool](p, "the notification to go", "async () => "+shown+".length === 0")
+}
+
+func TestARemovedPhoneGetsNoMoreNotifications(t *testing.T) {
+	t.Parallel()
+	p := paired(t, New(t))
+	p.tap("Devices", "pocket")
+	p.see("Turn on notifications")
+	await[bool](p, "a subscription", `() => {
+		PushManager.prototype.subscribe = () => Promise.reject(new Error("not in this test"));
+		PushManager.prototype.getSubscription = async () => ({ endpoint: "", unsubscribe: async () => window.unsubscribed = true });
+		return true;
+	}`)
+	p.tap("Remove phone", "Remove")
+	await[bool](p, "its end", "() => window.unsubscribed")
 }

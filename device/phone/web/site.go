@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"embed"
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -72,13 +73,16 @@ func New(packed fs.FS) (*Site, error) {
 	}
 	s.files[index] = bytes.Replace(s.files[index], []byte("{policy}"), []byte(policy), 1)
 
-	sum, names := sha256.New(), slices.Sorted(maps.Keys(s.files))
-	for _, name := range names {
-		fmt.Fprintf(sum, "%x %s\n", sha256.Sum256(s.files[name]), name)
+	sum, cached := sha256.New(), map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		digest := sha256.Sum256(s.files[name])
+		fmt.Fprintf(sum, "%x %s\n", digest, name)
+		if name != index && name != serviceWorker {
+			cached[name] = "sha256-" + base64.StdEncoding.EncodeToString(digest[:])
+		}
 	}
 	s.release = hex.EncodeToString(sum.Sum(nil))
 	// A browser looks for a new release by comparing this one file.
-	cached := slices.DeleteFunc(names, func(name string) bool { return name == index || name == serviceWorker })
 	listing, err := json.Marshal(map[string]any{"id": s.release, "files": cached})
 	s.files[serviceWorker] = fmt.Appendf(nil, "%s%s;\n%s", releaseLine, listing, s.files[serviceWorker])
 	return s, err

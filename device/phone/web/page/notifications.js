@@ -10,7 +10,7 @@ const subscription = async () => (await navigator.serviceWorker.getRegistration(
 async function subscribe() {
   const { key } = await call("push_settings", {});
   const { pushManager } = await navigator.serviceWorker.ready;
-  await (await subscription())?.unsubscribe(); // it may be dead, or bound to another operator's key
+  await unsubscribe(); // it may be dead, or bound to another operator's key
   const fresh = await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: Uint8Array.from(atob(key), (byte) => byte.charCodeAt(0)) })
     .catch(() => {
       throw new Refusal({ code: "unreachable", message: "this browser could not reach its push service", hint: "check its connection and its settings, then try again" });
@@ -26,9 +26,14 @@ async function turnOn() {
   if (await Notification.requestPermission() === "granted") await subscribe();
 }
 
+/** Ends this browser's subscription. The operator learns of that at its next push. */
+export async function unsubscribe() {
+  if (supported()) await (await subscription())?.unsubscribe();
+}
+
 async function turnOff() {
   await call("push_to", { endpoint: "" });
-  await (await subscription())?.unsubscribe();
+  await unsubscribe();
 }
 
 /** Brings the browser and the operator to agree again, if either has lost or changed the subscription. */

@@ -6,7 +6,8 @@ const prefix = `airdress ${worker.registration.scope} `;
 const cacheName = prefix + RELEASE.id;
 
 worker.addEventListener("install", (event) => {
-  const requests = ["./", ...RELEASE.files].map((name) => new Request(name, { cache: "no-cache" }));
+  // A stale file, or a proxy's own page, would stay until the next release. The page has no hash, because some hosts rewrite it.
+  const requests = Object.entries({ "./": "", ...RELEASE.files }).map(([name, integrity]) => new Request(name, { cache: "no-cache", integrity }));
   event.waitUntil(caches.open(cacheName).then((cache) => cache.addAll(requests)).then(() => worker.skipWaiting()));
 });
 
@@ -21,7 +22,7 @@ worker.addEventListener("activate", (event) => {
 
 worker.addEventListener("fetch", (event) => {
   const name = event.request.url.split(/[?#]/)[0].slice(worker.registration.scope.length);
-  const file = ["", "index.html", "setup", "signin"].includes(name) ? "./" : RELEASE.files.find((own) => own === name);
+  const file = ["", "index.html", "setup", "signin"].includes(name) ? "./" : Object.hasOwn(RELEASE.files, name) && name;
   if (file && event.request.method === "GET" && event.request.url.startsWith(worker.registration.scope)) {
     event.respondWith(caches.match(file, { cacheName }).then((kept) => kept ?? fetch(event.request)));
   }
@@ -36,7 +37,8 @@ async function appWindow() {
 // whose pushes show nothing, so one that finds the app in use is shown silently and taken away.
 worker.addEventListener("push", (event) => {
   event.waitUntil((async () => {
-    const inUse = Boolean((await appWindow())?.focused);
+    const open = await appWindow();
+    const inUse = Boolean(open?.focused && open.visibilityState === "visible");
     const options = { body: "A request or a message is waiting.", icon: "icon-192.png", tag: "airdress", renotify: !inUse, silent: inUse };
     await worker.registration.showNotification("airdress", options);
     if (inUse) for (const shown of await worker.registration.getNotifications()) shown.close();

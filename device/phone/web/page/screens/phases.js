@@ -2,6 +2,7 @@
 
 import { h, slot } from "../dom.js";
 import { icon } from "../icons.js";
+import { unsubscribe } from "../notifications.js";
 import { button, command, confirm, explain, form, spelled } from "../parts.js";
 import { call, state } from "../phone.js";
 
@@ -18,8 +19,11 @@ const alone = (content) => ({ node: h("main", "solo", content) });
 /** Asks, and then deletes the phone from this browser. */
 export const erase = () => confirm({
   title: "Remove this phone?", verb: "Remove",
-  text: "Its keys and its chat history are deleted from this browser. If it is your only phone, you will need the recovery code to get back in.",
-}, () => call("erase", {}));
+  text: "Its keys and its chat history are deleted from this browser. Revoke it on another phone too. If it is your only one, you will need the recovery code to get back in.",
+}, async () => {
+  await call("erase", {});
+  await unsubscribe();
+});
 
 const reload = () => button("primary", () => location.reload(), "Reload");
 

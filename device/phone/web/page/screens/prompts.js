@@ -41,6 +41,6 @@ export const permission = {
       await grant();
       dialog.close();
     }, whole(prompt), h("p", "muted small", "That is all of it.")));
-    dialog.classList.add("wide");
+    dialog.classList.add("wide", "reading");
   },
 };

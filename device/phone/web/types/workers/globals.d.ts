@@ -4,5 +4,5 @@ declare class Go {
   run(instance: WebAssembly.Instance): Promise<void>;
 }
 
-/** What site.go puts at the top of sw.js. */
-declare const RELEASE: { id: string; files: string[] };
+/** What site.go puts at the top of sw.js. Each file has its hash. */
+declare const RELEASE: { id: string; files: Record<string, string> };
