@@ -165,9 +165,10 @@ type Status struct {
 	Keys      string `json:"keys"`
 	KeysWhere string `json:"keys_where,omitempty"`
 	// Unconfirmed says why the operator could not be asked. The rest is then as last verified.
-	Unconfirmed string            `json:"unconfirmed,omitempty"`
-	Off         protocol.Switches `json:"features_off,omitempty"`
-	// PhoneExposed is set by `device status` if this user has a terminal phone without a passphrase.
+	Unconfirmed   string            `json:"unconfirmed,omitempty"`
+	Off           protocol.Switches `json:"features_off,omitempty"`
+	RevokedPhones []protocol.ID     `json:"revoked_phones,omitempty"`
+	// PhoneExposed is set by `device status` if this user has a terminal phone that has no passphrase and is not revoked.
 	PhoneExposed bool     `json:"phone_exposed,omitempty"`
 	Alerts       []string `json:"alerts,omitempty"`
 }

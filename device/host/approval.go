@@ -38,6 +38,11 @@ func (h *Host) Status(ctx context.Context) ipc.Status {
 	if known := d.Roster(); known.Device(d.ID()) != nil {
 		status.ExpiresAt = known.Summary(known.Device(d.ID()), d.Now()).ExpiresAt
 	}
+	for _, other := range d.Roster().Devices() {
+		if other.Role == roster.Phone && other.RevokedBy() != 0 {
+			status.RevokedPhones = append(status.RevokedPhones, other.ID)
+		}
+	}
 	if kind, where, err := keystore.Describe(d.Folder.Dir); err == nil {
 		status.Keys, status.KeysWhere = string(kind), where
 	}

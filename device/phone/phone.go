@@ -28,6 +28,8 @@ type Phone struct {
 	Heard chan struct{}
 	// Posted gets a signal when items have come on the bus.
 	Posted chan struct{}
+	// Exposed is set, before any use, if every program of the user can open this phone. It then allows no prompt.
+	Exposed bool
 }
 
 func signal(to chan struct{}) {

@@ -22,7 +22,7 @@ type Prompt struct {
 	Input []roster.Fact `json:"input"`
 }
 
-// readPrompt returns what can be shown of a prompt, and an error unless that is all of it.
+// readPrompt returns what can be shown of a prompt, and an error unless this phone may allow it.
 func (p *Phone) readPrompt(q *roster.Request) (*Prompt, error) {
 	asked, err := p.PromptOf(q)
 	if err != nil {
@@ -35,6 +35,10 @@ func (p *Phone) readPrompt(q *roster.Request) (*Prompt, error) {
 	}
 	if shown.Input, err = fieldsOf(asked.Input); err != nil {
 		return nil, err
+	}
+	if p.Exposed {
+		return shown, fault.New(fault.Refused, "this phone has no passphrase, so an agent could use it to allow its own prompts").
+			WithHint("answer on another phone or at the agent's terminal, or run `airdress-agent phone passphrase`")
 	}
 	return shown, nil
 }
@@ -81,7 +85,7 @@ func (p *Phone) describePrompt(q member.Request, shown *Request) {
 	}
 }
 
-// answerPrompt allows only what this phone can show whole. Giving its own answer again changes nothing.
+// answerPrompt allows only what readPrompt passes. Giving its own answer again changes nothing.
 func (p *Phone) answerPrompt(ctx context.Context, q member.Request, allow bool) error {
 	if q.State != protocol.Open {
 		if q.Answer != nil && q.Answer.Phone == p.ID() && q.Answer.Allow == allow {

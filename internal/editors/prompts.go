@@ -37,4 +37,4 @@ func (r Request) promptsIn(e *editor) (named, alone bool) {
 }
 
 const promptsNote = "Any of your phones can then allow what Claude Code asks for. " +
-	"So can any program of this user, if a terminal phone here has no passphrase: `airdress doctor` says so."
+	"Pair no browser of this account as a phone, because your agents can read its keys."

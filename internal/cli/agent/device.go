@@ -8,16 +8,17 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/device/host"
-	"github.com/airdress/airdress/device/keystore"
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/ipc"
 )
@@ -46,8 +47,8 @@ func status(r *shell.Run, m *machine) error {
 		}
 	}
 	if folders, err := common.Folders(r); err == nil {
-		kind, _, err := keystore.Describe(folders.Phone)
-		s.PhoneExposed = err == nil && kind != keystore.Passphrase
+		terminal, found, _ := profile.Lookup(folders.Phone, m.profile.Airdress) // a phone whose profile cannot be read does not open
+		s.PhoneExposed = found && !hasPassphrase(folders.Phone) && !slices.Contains(s.RevokedPhones, terminal.Device)
 	}
 	rows := [][]string{{"airdress", s.Airdress}, {"standing", string(s.Standing)}}
 	add := func(name, value string) {

@@ -86,7 +86,16 @@ func (v *phoneVault) open(ctx context.Context, ask bool) (*phone.Terminal, error
 	if err != nil {
 		return nil, err
 	}
-	return phone.Open(ctx, lock, device.Opening{Secret: v.secret})
+	t, err := phone.Open(ctx, lock, device.Opening{Secret: v.secret})
+	if err == nil {
+		t.Exposed = !hasPassphrase(v.folder.Dir)
+	}
+	return t, err
+}
+
+func hasPassphrase(dir string) bool {
+	kind, _, err := keystore.Describe(dir)
+	return err == nil && kind == keystore.Passphrase
 }
 
 // use runs work on the open phone, within the command's time-out. A try that runs out with

@@ -3,6 +3,7 @@ package client
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -51,6 +52,9 @@ func setup(r *shell.Run) error {
 		return err
 	}
 	plan, err := user.Plan(request)
+	if err == nil && !request.Remove && slices.Contains(request.Names, editors.Prompts) {
+		err = refuseExposedPhone(r)
+	}
 	if err != nil {
 		return err
 	}
