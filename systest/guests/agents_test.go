@@ -210,6 +210,7 @@ func TestARestoreUndoesNoBlockAndRevivesNoToken(t *testing.T) {
 	g.get("/api/messages").is(401)
 	signIn().send("our_agent", "after").is(202)
 	Eventually(t, "the end of the hold", func() bool {
+		Check(t, n.Phone.Tend(n.Ctx()))
 		_, err := n.Phone.AIRCAccounts(n.Ctx())
 		return err == nil
 	})
