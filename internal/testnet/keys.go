@@ -70,7 +70,7 @@ func (p *Probe) Sign(h protocol.Header, body func(*protocol.Header) []byte) prot
 	}
 	if h.Log.Kind() == protocol.TopicKind {
 		h.Digest = cmp.Or(h.Digest, h.ID)
-		if records := p.net.Records(h.Log); len(records) > 0 && h.Seen.Seq == 0 {
+		if records := p.net.Records(h.Log); len(records) > 0 && h.Seen.Seq == 0 && !h.Again {
 			last := records[len(records)-1].Record
 			h.Seen = protocol.Head{Seq: last.Seq, Hash: protocol.RecordHash(protocol.Encode(last))}
 		}
