@@ -83,6 +83,15 @@ func (p *Phone) OpenRequests(ctx context.Context) ([]Request, error) {
 	return open, err
 }
 
+// Describe returns the request that has a code.
+func (p *Phone) Describe(ctx context.Context, code protocol.Code) (Request, error) {
+	q, err := p.Request(ctx, code)
+	if err != nil {
+		return Request{}, err
+	}
+	return p.describe(q), nil
+}
+
 // Decline refuses a request. Declining it again changes nothing.
 func (p *Phone) Decline(ctx context.Context, code protocol.Code) (Request, error) {
 	q, err := p.Request(ctx, code)

@@ -111,16 +111,3 @@ func secretCheck(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 	on := p.ChecksSecrets()
 	return r.Print(map[string]bool{"secret_check": on}, "The secret check is %s, on every device.", map[bool]string{true: "on", false: "off"}[on])
 }
-
-func approveCommand() *cli.Command {
-	flags := []cli.Flag{&cli.StringFlag{Name: "subscribe", Usage: "have a joining agent's sessions follow these `TOPICS` permanently"}}
-	return shell.Command("approve", "grant a request", []string{"CODE..."}, flags, func(r *shell.Run) error {
-		topics, err := bus.ParseTopics(r.String("subscribe"))
-		if err != nil {
-			return err
-		}
-		return onPhone(answer("approved", func(p *phone.Phone, ctx context.Context, code protocol.Code) (phone.Request, error) {
-			return p.ApproveFollowing(ctx, code, topics)
-		}))(r)
-	})
-}
