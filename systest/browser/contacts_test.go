@@ -36,6 +36,7 @@ func TestTheOwnerConsentsToAHandleAndContactsAndDisconnectsOne(t *testing.T) {
 	p.tap("Accept")
 	compare := ghost.Asked(studio.DID, contact.ToCompare)
 	p.see("sees the same digits, " + compare.Contact.Peer.Digits)
+	await[bool](p, "the digits to be in sight", `() => { const box = document.querySelector(".digits").getBoundingClientRect(); return box.top > 0 && box.bottom < innerHeight; }`)
 	p.shot("contact digits")
 	p.tap("They match")
 	theirs.Approve(compare.Code)
