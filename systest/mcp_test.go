@@ -49,8 +49,13 @@ func TestTheCatalogueIsSmallAndFlatAndCannotApprove(t *testing.T) {
 		t.Fail()
 	}
 	says(t, string(encoded), `"inbox"`, "!team_")
+	for _, group := range tools.Groups() { // some editors have taken no more than 40
+		if count := len(Must(tools.Choose("default," + group))(t)); group != "all" && count > 40 {
+			t.Errorf("the default and %s are %d tools", group, count)
+		}
+	}
 	listed, encoded = d.serve("--tools", "all").catalogue()
-	if t.Logf("in all %d tools, %d bytes", len(listed), len(encoded)); len(listed) != len(tools.Table) || len(listed) > 40 || len(encoded) > 30_000 {
+	if t.Logf("in all %d tools, %d bytes", len(listed), len(encoded)); len(listed) != len(tools.Table) || len(encoded) > 30_000 {
 		t.Fail()
 	}
 	says(t, string(encoded), "!anyOf", "!oneOf", "!allOf", "!$ref", "!additionalProperties", "!outputSchema", "!null")
