@@ -23,7 +23,7 @@ func (m *Member) pinCodes(requests []Request) (pinned []Request, err error) {
 	if m.Card().Role != roster.Phone {
 		return requests, nil
 	}
-	period := uint64(m.Now().UTC().Unix()) / uint64(protocol.RequestLife.Seconds()) //nolint:gosec // it is after 1970
+	period := uint64(m.Now().UTC().Unix()) / uint64(protocol.RequestLife.Seconds())
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, q := range requests {
