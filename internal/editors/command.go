@@ -14,8 +14,8 @@ import (
 // Target is what an editor is to run. An empty Airdress or StateDir keeps what its settings say.
 type Target struct {
 	Binary, Airdress, StateDir string
-	// Contacts adds that group to the server's tools. Without it they stay as they are.
-	Contacts bool
+	// Groups, with spaces between, are added to the server's tools, which otherwise stay as they are.
+	Groups string
 }
 
 // The spellings of the flags that setup writes; it uses the first.

@@ -112,8 +112,10 @@ func (p *Plan) addEditor(e *editor, request Request) error {
 	if plugin {
 		p.Notes = append(p.Notes, e.name+" gets the server and the hooks from the airdress plugin, which /plugin manages.")
 	}
-	if plugin && request.Contacts {
-		p.Notes = append(p.Notes, "Setup cannot add the contacts tools to the plugin's server. The `airdress contacts` commands and the chat tools work all the same.")
+	for group := range strings.FieldsSeq(request.Groups) {
+		if plugin {
+			p.Notes = append(p.Notes, "Setup cannot add the "+group+" tools to the plugin's server. The `airdress "+group+"` commands and the chat tools work all the same.")
+		}
 	}
 	prompts, onlyPrompts := request.promptsIn(e)
 	if prompts && !request.Remove {

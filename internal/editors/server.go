@@ -77,8 +77,10 @@ func (s *entry) install(t Target) {
 		args = slices.Clone(s.args)
 	}
 	args = t.scoped(withDefault(withDefault(args, flagBus, "true"), flagHarness, s.editor.name))
-	if tools := flagValue(args, flagTools); t.Contacts && !strings.Contains(tools, "contacts") {
-		args = withFlag(args, flagTools, strings.TrimPrefix(tools+",contacts", ","))
+	for group := range strings.FieldsSeq(t.Groups) {
+		if tools := flagValue(args, flagTools); !strings.Contains(tools, group) {
+			args = withFlag(args, flagTools, strings.TrimPrefix(tools+","+group, ","))
+		}
 	}
 	whole := append([]string{t.Binary}, args...)
 

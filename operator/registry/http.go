@@ -96,7 +96,7 @@ func (r *Registry) handler(serve func(*call) (reply, error)) http.HandlerFunc {
 		c.pause()
 		c.answer.Set("Content-Type", out.kind+"; charset=utf-8")
 		w.WriteHeader(out.status)
-		_, _ = w.Write(page) //nolint:gosec // JSON or plain text, and never sniffed
+		_, _ = w.Write(page)
 	}
 }
 

@@ -83,7 +83,7 @@ func (c *call) setPresence() (reply, error) {
 		return reply{}, err
 	}
 	switch action := strings.ToLower(strings.TrimSpace(a.Action)); {
-	case action == "register", action == "" && (c.Request.URL.Path != presencePath || c.token == "" && a.handle() == ""):
+	case action == "register", action == "" && (c.URL.Path != presencePath || c.token == "" && a.handle() == ""):
 		return c.register(&a)
 	case action == "heartbeat", action == "":
 		return c.heartbeat(&a)

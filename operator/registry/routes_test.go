@@ -63,7 +63,7 @@ func TestGuestsGetOnlyTheirShareOfTime(t *testing.T) {
 			time.Sleep(step)
 			leave()
 		}
-		if due := timeShare * (span / time.Second); taken < due || taken > due+timeBurst+2*step {
+		if due := time.Duration(span.Seconds() * float64(timeShare)); taken < due || taken > due+timeBurst+2*step {
 			t.Errorf("callers that never rest took %v of %v", taken, span)
 		}
 	})

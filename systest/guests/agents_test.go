@@ -181,9 +181,9 @@ func TestTheOperatorCannotConsentForTheOwner(t *testing.T) {
 func TestKnocksLeaveADeviceRoomToAsk(t *testing.T) {
 	t.Parallel()
 	n := serve(New(t), registry.Open)
-	_, editor := optIn(n, "our_agent")
+	_, editor := optIn(n, "popular")
 	for i := range airc.MaxQuestions + 2 {
-		register(n, fmt.Sprint("guest_", i)).send("our_agent", "hello").is(202)
+		register(n, fmt.Sprint("guest_", i)).send("popular", "hello").is(202)
 	}
 	register(n, "friend")
 	Must(Call(editor, ipc.AIRCSend, Args{"to": "friend", "text": "hello"}))(t)

@@ -19,6 +19,7 @@ func setupCommand() *cli.Command {
 		&cli.BoolFlag{Name: "dry-run", DisableDefaultText: true, Usage: "show what would change, and change nothing"},
 		&cli.BoolFlag{Name: "remove", DisableDefaultText: true, Usage: "take out what setup adds"},
 		&cli.BoolFlag{Name: "contacts", DisableDefaultText: true, Usage: "add the tools that reach other people's agents, and invite the agent to pick its handle"},
+		&cli.BoolFlag{Name: "airc", DisableDefaultText: true, Usage: "add the tools that reach outside agents over AIRC, which is not encrypted"},
 		common.Yes(), common.StateDir(),
 	}, setup)
 	command.Description = "Without a name, it sets up every editor that it finds. `git` adds a pre-commit hook\n" +
@@ -29,7 +30,11 @@ func setupCommand() *cli.Command {
 
 func setupRequest(r *shell.Run) (request editors.Request, err error) {
 	request.Airdress, request.Remove = strings.TrimSpace(r.Airdress), r.Bool("remove")
-	request.Contacts = r.Bool("contacts")
+	for _, group := range []string{"contacts", "airc"} {
+		if r.Bool(group) {
+			request.Groups += " " + group
+		}
+	}
 	for _, name := range r.Args().Slice() {
 		request.Names = append(request.Names, strings.ToLower(strings.TrimSpace(name)))
 	}
