@@ -42,6 +42,7 @@ func (c caller) isDevice() bool { return c.key != nil }
 type connection struct {
 	operator  *Operator
 	socket    *websocket.Conn
+	cork      *frames.Cork
 	challenge protocol.Challenge
 	feed      *feed
 	inFlight  *semaphore.Weighted
@@ -77,12 +78,13 @@ func (o *Operator) accept(w http.ResponseWriter, r *http.Request) {
 	defer known()
 	// The web phone is served from any origin that its owner picks. Checking it would
 	// protect nothing: a caller is known by what it signs or shows, never by a cookie.
-	socket, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true})
+	cork := &frames.Cork{}
+	socket, err := websocket.Accept(cork.Behind(w), r, &websocket.AcceptOptions{InsecureSkipVerify: true})
 	if err != nil {
 		return // Accept has answered
 	}
 	c := &connection{
-		operator: o, socket: socket, inFlight: semaphore.NewWeighted(inFlightBytes), admitted: make(chan struct{}),
+		operator: o, socket: socket, cork: cork, inFlight: semaphore.NewWeighted(inFlightBytes), admitted: make(chan struct{}),
 		challenge: protocol.Challenge{Version: protocol.Version, Now: protocol.At(o.now())},
 	}
 	rand.Read(c.challenge.Nonce[:])

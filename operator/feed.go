@@ -67,16 +67,23 @@ func (f *feed) run() error {
 		queue := f.queue
 		f.queue, f.backlog = nil, 0
 		f.mu.Unlock()
-		for _, send := range queue {
-			err := send()
-			for tries := 0; errors.Is(err, store.ErrPruned) && tries < maxOvertakes; tries++ {
-				err = f.rescan() // a checkpoint overtook the reader
-			}
-			if err != nil {
-				return err
-			}
+		if err := f.to.cork.Around(func() error { return f.sendAll(queue) }); err != nil {
+			return err
 		}
 	}
+}
+
+func (f *feed) sendAll(queue []func() error) error {
+	for _, send := range queue {
+		err := send()
+		for tries := 0; errors.Is(err, store.ErrPruned) && tries < maxOvertakes; tries++ {
+			err = f.rescan() // a checkpoint overtook the reader
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // enqueue needs f.mu.

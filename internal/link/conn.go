@@ -23,7 +23,7 @@ type Conn struct {
 
 	url     string
 	socket  *websocket.Conn
-	cork    *cork
+	cork    *frames.Cork
 	life    context.Context
 	end     context.CancelCauseFunc
 	running sync.WaitGroup
@@ -35,7 +35,7 @@ type Conn struct {
 	silence  *time.Timer
 }
 
-func newConn(url string, socket *websocket.Conn, through *cork, challenge protocol.Challenge, onPush func(*protocol.Frame) error) *Conn {
+func newConn(url string, socket *websocket.Conn, through *frames.Cork, challenge protocol.Challenge, onPush func(*protocol.Frame) error) *Conn {
 	c := &Conn{Challenge: challenge, url: url, socket: socket, cork: through, waiting: map[uint64]func(*protocol.Frame){}}
 	socket.SetReadLimit(protocol.MaxFrame)
 	c.life, c.end = context.WithCancelCause(context.Background())
@@ -143,7 +143,7 @@ func Start[A, R any](c *Conn, op protocol.Op[A, R], arguments A, then func(R, er
 	c.mu.Unlock()
 
 	frame := protocol.Encode(protocol.CallOf[A]{Number: number, Op: string(op), Arguments: arguments})
-	if c.cork.around(func() error { return c.socket.Write(context.Background(), websocket.MessageBinary, frame) }) != nil {
+	if c.cork.Around(func() error { return c.socket.Write(context.Background(), websocket.MessageBinary, frame) }) != nil {
 		c.end(c.lost())
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/frames"
 	"github.com/airdress/airdress/internal/protocol"
 )
 
@@ -36,7 +37,7 @@ func Dial(ctx context.Context, endpoint Endpoint, onPush func(*protocol.Frame) e
 	if err != nil {
 		return nil, err
 	}
-	through := &cork{}
+	through := &frames.Cork{}
 	options, err := dialOptions(endpoint, through)
 	if err != nil {
 		return nil, err

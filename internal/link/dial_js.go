@@ -1,8 +1,12 @@
 package link
 
-import "github.com/coder/websocket"
+import (
+	"github.com/coder/websocket"
+
+	"github.com/airdress/airdress/internal/frames"
+)
 
 // dialOptions leaves trust in certificates to the browser.
-func dialOptions(Endpoint, *cork) (*websocket.DialOptions, error) {
+func dialOptions(Endpoint, *frames.Cork) (*websocket.DialOptions, error) {
 	return &websocket.DialOptions{}, nil
 }

@@ -8,9 +8,11 @@ import (
 	"net/http"
 
 	"github.com/coder/websocket"
+
+	"github.com/airdress/airdress/internal/frames"
 )
 
-func dialOptions(endpoint Endpoint, through *cork) (*websocket.DialOptions, error) {
+func dialOptions(endpoint Endpoint, through *frames.Cork) (*websocket.DialOptions, error) {
 	config, err := Trust(endpoint.CAFile)
 	if err != nil {
 		return nil, err
