@@ -17,6 +17,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/leak"
 )
 
 const exitInterrupted = 130
@@ -47,7 +48,9 @@ func Main(name, usage string, commands []*cli.Command, args []string) int {
 	}
 	failure := fault.From(err)
 	airdress, _ := line.given(0, flagAirdress)
-	report(failure.WithHint("%s", Aim(failure.Hint, airdress, line.path.String())), line)
+	// A failure may repeat what was typed, and standard error often ends in a log.
+	hint := Aim(failure.Hint, airdress, line.path.String())
+	report(&fault.Error{Code: failure.Code, Message: leak.Mask(failure.Message), Hint: leak.Mask(hint)}, line)
 	return failure.Code.ExitStatus()
 }
 
