@@ -3,10 +3,14 @@ package shell
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // suggestion matches a command in a hint that acts on one airdress which the machine knows already.
-var suggestion = regexp.MustCompile("`(?:airdress (?:bus|chat|doctor|hook|setup|auth (?:status|logout))|airdress-agent (?:device|service|phone))\\b[^`]*`")
+var suggestion = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("`(?:airdress (?:bus|chat|doctor|hook|setup|auth (?:status|logout|move)|" +
+		"context|inbox|closeout|gate|suggestion|todo|live|subscriptions|handle|profile|contacts|airc)|airdress-agent (?:device|service|phone))\\b[^`]*`")
+})
 
 // Aim adds -A to the commands that a hint suggests after the command failed, if that named an airdress.
 // It leaves a phone's commands alone unless a phone's failed, and the other way round, since each has its own names.
@@ -15,7 +19,7 @@ func Aim(hint, airdress, failed string) string {
 		return hint
 	}
 	const phone = "airdress-agent phone"
-	return suggestion.ReplaceAllStringFunc(hint, func(quoted string) string {
+	return suggestion().ReplaceAllStringFunc(hint, func(quoted string) string {
 		command := strings.Trim(quoted, "`")
 		if strings.HasPrefix(command, phone) != strings.HasPrefix(failed, phone) || strings.Contains(command, " -A ") ||
 			strings.HasPrefix(command, phone+" init") || strings.HasPrefix(command, phone+" join") || strings.Contains(command, " --help") {
