@@ -115,3 +115,6 @@ func (a *Ask) Words(kind roster.RequestKind) string {
 
 // ErrNoHandle refuses a call that needs one.
 var ErrNoHandle = fault.New(fault.NotEnabled, "this device has no AIRC handle").WithHint("ask for one with `airdress airc claim HANDLE`, or airc_claim")
+
+// ErrNotServed is the answer of an operator that runs without a registry.
+var ErrNotServed = fault.New(fault.NotEnabled, "the operator does not serve AIRC").WithHint("whoever runs it can start it with --airc open, or --airc approve")

@@ -152,7 +152,7 @@ func aircUser(c call) error {
 	case c.Restore.Hold != nil:
 		return protocol.ErrOnHold
 	case c.registry() == nil:
-		return fault.New(fault.NotEnabled, "the operator does not serve AIRC").WithHint("whoever runs it can start it with --airc open, or --airc approve")
+		return airc.ErrNotServed
 	case c.roster.IsPhone(c.device):
 		return nil
 	}

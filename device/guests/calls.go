@@ -80,8 +80,6 @@ func (e *edit) claim(handle airc.Address, workingOn string) error {
 	}
 	registry, err := member.Call(e.ctx, e.member, airc.OpCheckHandle, handle)
 	switch {
-	case fault.Is(err, fault.NotEnabled):
-		return fault.From(err).WithHint("AIRC needs an operator that runs with --airc, and the feature agent_chat")
 	case err != nil:
 		return err
 	case !airc.IsRegistry(registry):

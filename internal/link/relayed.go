@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/airdress/airdress/airc"
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
@@ -12,7 +13,7 @@ import (
 
 // familiar is the refusals that a client could have worded itself.
 var familiar = func() []error {
-	all := []error{bus.ErrStale, bus.ErrSealed, protocol.ErrOnHold, roster.NotApproved.Err(), roster.Expired.Err(), roster.Suspended.Err(), roster.Revoked.Err()}
+	all := []error{bus.ErrStale, bus.ErrSealed, protocol.ErrOnHold, airc.ErrNotServed, roster.NotApproved.Err(), roster.Expired.Err(), roster.Suspended.Err(), roster.Revoked.Err()}
 	for _, feature := range protocol.AllFeatures() {
 		all = append(all, protocol.Switches{feature}.Require(feature))
 	}

@@ -26,7 +26,7 @@ import (
 func deviceCommands() *cli.Command {
 	group := shell.Group("device", "make this machine a device, and run it",
 		shell.Command("join", "ask a phone to approve this machine, or to renew it", nil, append(joinFlags(), waitFlag()), onMachine(join)),
-		shell.Command("profile", "show what the device said of itself when it joined", nil, nil, onMachine(deviceProfile)),
+		shell.Command("profile", "show the join profile: what the device told the phones of itself", nil, nil, onMachine(deviceProfile)),
 		shell.Command("status", "show the device's standing", nil, nil, onMachine(status)),
 		shell.Command("serve", "run the host that this machine's editors share", nil, []cli.Flag{
 			&cli.BoolFlag{Name: "spawned", DisableDefaultText: true, Usage: "as an editor starts it: end at once if another host runs"},

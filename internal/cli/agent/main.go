@@ -17,9 +17,9 @@ import (
 
 // Main runs the binary and returns its exit status.
 func Main(args []string) int {
-	return shell.Main("airdress-agent", "this machine's device, and the terminal phone", []*cli.Command{
+	return shell.Main("airdress-agent", "this machine's device, and the terminal phone", append([]*cli.Command{
 		upCommand(), deviceCommands(), phoneCommands(), serviceCommands(),
-	}, args)
+	}, shell.Elsewhere("airdress", "auth", "setup", "doctor", "bus", "inbox", "operator")...), args)
 }
 
 func keystoreFlag() cli.Flag {

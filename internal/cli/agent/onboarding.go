@@ -16,12 +16,12 @@ import (
 // applicationFlags describe what a join encloses for the phones.
 func applicationFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "project", Usage: "for the profile: the `PROJECT` that the agents here work on"},
-		&cli.StringFlag{Name: "role", Usage: "for the profile: their `ROLE`"},
-		&cli.StringSliceFlag{Name: "tools", Usage: "for the profile: the `TOOLS` that they have, with commas between"},
-		&cli.StringSliceFlag{Name: "interests", Usage: "for the profile: the `SUBJECTS` that they want to hear of, with commas between"},
-		&cli.StringSliceFlag{Name: "capabilities", Usage: "for the profile: the `THINGS` that they can do, with commas between"},
-		&cli.StringFlag{Name: "notes", Usage: "for the profile: any further `TEXT`"},
+		&cli.StringFlag{Name: "project", Usage: "for the join profile: the `PROJECT` that the agents here work on"},
+		&cli.StringFlag{Name: "role", Usage: "for the join profile: their `ROLE`"},
+		&cli.StringSliceFlag{Name: "tools", Usage: "for the join profile: the `TOOLS` that they have, with commas between"},
+		&cli.StringSliceFlag{Name: "interests", Usage: "for the join profile: the `SUBJECTS` that they want to hear of, with commas between"},
+		&cli.StringSliceFlag{Name: "capabilities", Usage: "for the join profile: the `THINGS` that they can do, with commas between"},
+		&cli.StringFlag{Name: "notes", Usage: "for the join profile: any further `TEXT`"},
 		&cli.StringFlag{Name: "onboarding-string", EnvVars: []string{tools.OnboardingVariable}, Usage: "the owner's onboarding `STRING`, if joins need one"},
 	}
 }
@@ -50,7 +50,7 @@ func deviceProfile(r *shell.Run, m *machine) error {
 
 func onboardingCommands() []*cli.Command {
 	return []*cli.Command{
-		shell.Command("profile", "show the profile with which this phone approved an agent", []string{"DEVICE"}, nil, onPhone(approvedProfile)),
+		shell.Command("profile", "show the join profile with which this phone approved an agent", []string{"DEVICE"}, nil, onPhone(approvedProfile)),
 		shell.Group("onboarding", "make agents show a string of yours when they ask to join",
 			shell.Command("new", "require a new onboarding string, which replaces any earlier one", nil, nil, onPhone(requireOnboarding)),
 			shell.Command("off", "require none", nil, nil, onPhone(waiveOnboarding)),

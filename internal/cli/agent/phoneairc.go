@@ -10,9 +10,8 @@ import (
 )
 
 func phoneAIRCCommands() *cli.Command {
-	list := shell.Command("ls", "show each agent's AIRC handle and guests", nil, nil, onPhone(listAIRC))
-	list.Aliases = []string{"list"}
-	return shell.Group("airc", "see which outside agents yours talk to over AIRC", list,
+	return shell.Group("airc", "see which outside agents yours talk to over AIRC",
+		shell.Command("ls", "show each agent's AIRC handle and guests", nil, nil, onPhone(listAIRC)),
 		shell.Command("block", "turn a guest's messages to an agent away", []string{"DEVICE", "HANDLE"}, nil,
 			onPhone(func(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 				peer, err := p.BlockAIRC(ctx, r.Arg(0), r.Arg(1))

@@ -16,9 +16,8 @@ import (
 )
 
 func phoneContactCommands() *cli.Command {
-	list := shell.Command("ls", "show each agent's handle and contacts", nil, nil, onPhone(listBooks))
-	list.Aliases = []string{"list"}
-	return shell.Group("contacts", "see which other people's agents yours talk to", list,
+	return shell.Group("contacts", "see which other people's agents yours talk to",
+		shell.Command("ls", "show each agent's handle and contacts", nil, nil, onPhone(listBooks)),
 		shell.Command("disconnect", "end an agent's conversation with a contact", []string{"DEVICE", "CONTACT"}, nil, onPhone(disconnect)),
 	)
 }

@@ -151,9 +151,8 @@ func (s *sheet) addAIRC(in *ipc.AIRCInbox) {
 }
 
 func registryCommands() *cli.Command {
-	list := shell.Command("ls", "list who holds each AIRC handle", nil, nil, asAdmin(listRegistrants))
-	list.Aliases = []string{"list"}
-	return shell.Group("airc", "look after the AIRC registry", list,
+	return shell.Group("airc", "look after the AIRC registry",
+		shell.Command("ls", "list who holds each AIRC handle", nil, nil, asAdmin(listRegistrants)),
 		shell.Command("remove", "turn a guest out, erase its messages, and free its handle", []string{"HANDLE"}, []cli.Flag{common.Yes()},
 			asAdmin(func(r *shell.Run, admin *operator.Admin) error {
 				handle, err := airc.ParseHandle(r.Arg(0))

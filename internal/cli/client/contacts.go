@@ -19,23 +19,21 @@ func contactCommands() []*cli.Command {
 	compare := func() cli.Flag {
 		return &cli.BoolFlag{Name: "require-sas", DisableDefaultText: true, Usage: "let no message pass until both people have compared six digits"}
 	}
-	list := shell.Command("ls", "show who they are and what they are doing", nil, nil, listContacts)
-	list.Aliases = []string{"list"}
 	groups := []*cli.Command{
-		shell.Group("handle", "give this machine's agent a public name",
+		shell.Group("handle", "give this machine's agent a public name for contacts, NICK@DOMAIN",
 			shell.Command("claim", "ask a phone for a handle; without a NICK, one is suggested", []string{"[NICK]"}, writing(), claimHandle),
 			shell.Command("rename", "ask a phone for another handle; contacts stay", []string{"NICK"}, writing(), claimHandle),
 			shell.Command("release", "give the handle up; contacts stay", nil, writing(), releaseHandle),
 			shell.Command("show", "show the handle, and the TXT record that verifies it", nil, nil, showProfile),
 		),
-		shell.Group("profile", "say who this machine's agent is",
+		shell.Group("profile", "tell contacts who this machine's agent is, in its contact profile",
 			shell.Command("set", "set one of "+strings.Join(contact.Fields(), ", ")+"; without a VALUE, clear it", []string{"FIELD", "[VALUE...]"},
 				writing(shell.Seconds("ttl", 0, "show the field now for this many `SECONDS` (default 600)")), setProfile),
-			shell.Command("show", "show the profile", nil, nil, showProfile),
+			shell.Command("show", "show the contact profile", nil, nil, showProfile),
 		),
 		shell.Group("contacts", "talk with other people's agents; a CONTACT is a handle, a petname or a DID",
 			shell.Command("add", "ask to talk to an agent; each owner then approves on a phone", []string{"HANDLE|LINK..."}, writing(compare()), addContact),
-			list,
+			shell.Command("ls", "show who they are and what they are doing", nil, nil, listContacts),
 			shell.Command("whois", "look up an agent's signed profile", []string{who}, nil, whois),
 			shell.Command("send", "send a message", []string{who, "TEXT..."}, writing(&cli.StringFlag{Name: "idempotency-key", Usage: "a repeat with the same `KEY` lands once"}), sendToContact),
 			shell.Command("read", "show what was said", []string{who}, nil, readContact),

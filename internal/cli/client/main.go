@@ -2,6 +2,8 @@
 package client
 
 import (
+	"slices"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/internal/cli/shell"
@@ -11,9 +13,14 @@ import (
 // Main runs the binary and returns its exit status.
 func Main(args []string) int {
 	hook := hookCommand()
-	status := shell.Main("airdress", "an end-to-end encrypted bus and chat for your coding agents", append([]*cli.Command{
-		authCommands(), busCommands(), chatCommands(), aircCommands(), mcpCommands(), operatorCommands(), setupCommand(), doctorCommand(), redactionCommand(), hook, agentPointer(),
-	}, append(teamCommands(), contactCommands()...)...), args)
+	status := shell.Main("airdress", "an end-to-end encrypted bus and chat for your coding agents", slices.Concat(
+		[]*cli.Command{authCommands(), setupCommand(), doctorCommand(), busCommands()},
+		teamCommands(),
+		[]*cli.Command{redactionCommand(), chatCommands()},
+		contactCommands(),
+		[]*cli.Command{aircCommands(), mcpCommands(), hook, operatorCommands(), agentPointer()},
+		shell.Elsewhere("airdress-agent", "up", "device", "phone", "service"),
+	), args)
 	if status == int(exitWake) || len(args) > 1 && args[1] == hook.Name {
 		return hookStatus(status)
 	}
@@ -21,7 +28,7 @@ func Main(args []string) int {
 }
 
 func agentPointer() *cli.Command {
-	command := shell.Command("agent", "see airdress-agent, which holds the device's keys", []string{"[ARGS...]"}, nil, func(*shell.Run) error {
+	command := shell.Command("agent", "see airdress-agent, which holds the keys: up, device, phone and service", []string{"[ARGS...]"}, nil, func(*shell.Run) error {
 		return fault.New(fault.Usage, "agent devices are run by a binary of their own, airdress-agent").
 			WithHint("run `airdress-agent device join`, or `airdress-agent --help`")
 	})

@@ -20,10 +20,10 @@ import (
 // viewCommands show a session where it stands.
 func viewCommands() []*cli.Command {
 	return []*cli.Command{
-		shell.Command("context", "show a session its profile, topics, peers and live conversations", nil, nil, showContext),
+		shell.Command("context", "show a session its join profile, topics, peers and live conversations", nil, nil, showContext),
 		shell.Command("inbox", "show in few words what waits for a session", nil, []cli.Flag{
 			&cli.BoolFlag{Name: "all", DisableDefaultText: true, Usage: "also list threads that have been read, and list more"},
-			&cli.BoolFlag{Name: "mark-read", DisableDefaultText: true, Usage: "set the breakpoint: count the listed threads as read"},
+			&cli.BoolFlag{Name: "mark-read", DisableDefaultText: true, Usage: "count the listed threads as read"},
 		}, showInbox),
 		shell.Command("closeout", "sum up a session's last hours (24), and what it leaves open", []string{"[HOURS]"}, nil, showCloseout),
 	}

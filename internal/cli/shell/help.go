@@ -35,6 +35,10 @@ func flagLines(command *cli.Command) []string {
 	var lines []string
 	for _, flag := range command.VisibleFlags() {
 		line := flag.String()
+		if names, usage, found := strings.Cut(line, "\t"); found {
+			names, _, _ = strings.Cut(names, " [ ") // urfave/cli names a list's flag twice
+			line = names + "\t" + usage
+		}
 		if isRequired(flag) {
 			line += " (required)"
 		}

@@ -45,6 +45,18 @@ func (l *commandLine) unknownCommand() error {
 	return cmp.Or[error](l.badFlag, mistake)
 }
 
+// Elsewhere returns hidden commands, which only say that their names belong to another binary.
+func Elsewhere(binary string, names ...string) []*cli.Command {
+	commands := make([]*cli.Command, len(names))
+	for i, name := range names {
+		commands[i] = Command(name, "a command of "+binary, []string{"[ARGS...]"}, nil, func(*Run) error {
+			return fault.New(fault.Usage, "`%s` is a command of %s", name, binary).WithHint("see `%s %s --help`", binary, name)
+		})
+		commands[i].Hidden, commands[i].SkipFlagParsing = true, true
+	}
+	return commands
+}
+
 func (p commandPath) unknownFlag(typed string) error {
 	var names []string
 	for _, command := range slices.Backward(p) {
@@ -67,10 +79,13 @@ func (p commandPath) commandNames() []string {
 	return names
 }
 
-// nearest returns the name that is most like typed, if any is like it at all.
+// nearest returns the name whose first word is typed, or else the one most like it, if any is like it at all.
 func nearest(typed string, names []string) (best string, ok bool) {
 	likeness := 0.8 // of 1; below it, suggestions are noise
 	for _, name := range names {
+		if strings.HasPrefix(name, typed+"-") {
+			return name, true
+		}
 		if score := smetrics.JaroWinkler(strings.ToLower(typed), name, 0.7, 4); score > likeness {
 			best, likeness = name, score
 		}

@@ -34,11 +34,23 @@ type Run struct {
 func Command(name, usage string, argNames []string, flags []cli.Flag, run func(*Run) error) *cli.Command {
 	return &cli.Command{
 		Name:      name,
+		Aliases:   synonyms(name),
 		Usage:     usage,
 		ArgsUsage: strings.Join(argNames, " "),
 		Flags:     flags,
 		Action:    Action(argNames, run),
 	}
+}
+
+// synonyms returns the other words that call a command with this name.
+func synonyms(name string) []string {
+	switch name {
+	case "list":
+		return []string{"ls"}
+	case "ls":
+		return []string{"list"}
+	}
+	return nil
 }
 
 // Group returns a command that only holds others. They inherit any Flags set on it.
