@@ -18,20 +18,6 @@ import (
 // manyConversations is more than a device's stock of key packages.
 const manyConversations = protocol.KeyPackageStock + 4
 
-func newcomer(n *Net, label string) phone.Newcomer {
-	folder := n.Folder(n.T.TempDir()+"/phone", label)
-	return phone.Newcomer{Folder: folder, Secret: Must(folder.NewSecret(n.Ctx()))(n.T), Label: label}
-}
-
-func secondPhone(n *Net) *phone.Terminal {
-	n.T.Helper()
-	second := Must(newcomer(n, "tablet").Join(n.Ctx(), Must(n.Phone.Link(n.Ctx()))(n.T), Patience, func(code protocol.Code) error {
-		return Failure(n.Phone.Approve(n.Ctx(), code))
-	}))(n.T)
-	n.T.Cleanup(second.Close)
-	return second
-}
-
 // heard catches up, and returns all that a phone holds of a conversation.
 func heard(n *Net, p *phone.Terminal, conversation protocol.LogID) []string {
 	n.T.Helper()
@@ -47,7 +33,7 @@ func TestASecondPhoneIsAddedToEveryConversation(t *testing.T) {
 		talks = append(talks, n.Conversation(fmt.Sprint("Talk ", i)))
 	}
 	n.Say(talks[0], "before")
-	tablet := secondPhone(n)
+	tablet := n.SecondPhone()
 	Check(t, n.Phone.Tend(n.Ctx())) // as its next command does
 	Must(tablet.Sync(n.Ctx()))(t)
 	Equal(t, len(tablet.Conversations()), manyConversations)
@@ -59,7 +45,7 @@ func TestASecondPhoneIsAddedToEveryConversation(t *testing.T) {
 func TestAConversationThatIsNewHoldsBothPhones(t *testing.T) {
 	t.Parallel()
 	n := New(t)
-	tablet := secondPhone(n)
+	tablet := n.SecondPhone()
 	Equal(t, n.Rows("sign_ins"), 0)
 	talk := n.Conversation("Talk")
 	n.Say(talk, "the first words")
@@ -73,7 +59,7 @@ func TestAJoinThatFailsLeavesNothing(t *testing.T) {
 		fault.Declined:    func(code protocol.Code) error { return Failure(n.Phone.Decline(n.Ctx(), code)) },
 		fault.Unreachable: func(protocol.Code) error { return nil },
 	} {
-		tablet := newcomer(n, "tablet")
+		tablet := n.Newcomer("tablet")
 		wait := map[fault.Code]time.Duration{fault.Declined: Patience, fault.Unreachable: time.Millisecond}[code]
 		Refused(t, Failure(tablet.Join(n.Ctx(), Must(n.Phone.Link(n.Ctx()))(t), wait, answer)), code)
 		Equal(t, n.Rows("sign_ins"), 0)
@@ -90,9 +76,9 @@ func TestAJoinThatFailsLeavesNothing(t *testing.T) {
 func TestAJoinThatLosesTheOperatorIsSweptUp(t *testing.T) {
 	t.Parallel()
 	n := New(t)
-	secondPhone(n)
+	n.SecondPhone()
 	stocked := n.Rows("key_packages")
-	Refused(t, Failure(newcomer(n, "gone").Join(n.Ctx(), Must(n.Phone.Link(n.Ctx()))(t), Patience, func(protocol.Code) error {
+	Refused(t, Failure(n.Newcomer("gone").Join(n.Ctx(), Must(n.Phone.Link(n.Ctx()))(t), Patience, func(protocol.Code) error {
 		Equal(t, n.Rows("key_packages"), stocked+protocol.KeyPackageStock)
 		n.StopOperator()
 		return fault.New(fault.Unreachable, "the power went")
@@ -113,7 +99,7 @@ func TestOnePhoneRevokesTheOther(t *testing.T) {
 	n := New(t)
 	api, talk := n.Device("studio").Editor("api", "plans"), n.Conversation("Talk", "studio")
 	lost := n.Phone
-	n.Phone = secondPhone(n)
+	n.Phone = n.SecondPhone()
 	thief := probeOf(n, lost)
 	n.Say(talk, "before")
 	Must(api.Post("plans", "before"))(t)

@@ -19,7 +19,7 @@ func TestAPromptIsForThePhonesOfItsTime(t *testing.T) {
 	}
 	go ask()
 	before := n.AwaitRequests(1)[0].Code
-	tablet := secondPhone(n)
+	tablet := n.SecondPhone()
 	Refused(t, Failure(tablet.Approve(n.Ctx(), before)), fault.Refused)
 
 	go ask()
@@ -39,7 +39,7 @@ func TestEveryPhoneHoldsAJoinToTheOnboardingString(t *testing.T) {
 	t.Parallel()
 	n := New(t)
 	old := Must(n.Phone.RequireOnboarding(n.Ctx()))(t)
-	tablet, m := secondPhone(n), n.SignedIn("studio")
+	tablet, m := n.SecondPhone(), n.SignedIn("studio")
 	m.Start()
 	join := func(onboarding string) ipc.Joining {
 		return Must(m.Host.Join(n.Ctx(), ipc.Join{Label: "studio", Onboarding: onboarding, WaitSeconds: Patience.Seconds()}))(t)

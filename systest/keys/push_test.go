@@ -114,7 +114,7 @@ func TestASubscriptionEndsOnlyWhenItsServiceSaysSo(t *testing.T) {
 func TestOnlyAPhoneInGoodStandingIsPushedTo(t *testing.T) {
 	t.Parallel()
 	n := New(t)
-	service, tablet := n.PushService(), secondPhone(n)
+	service, tablet := n.PushService(), n.SecondPhone()
 	agent := n.Device("studio").Probe().Online()
 	Refused(t, Failure(member.Call(n.Ctx(), agent.Member, protocol.OpSubscribe, service.URL)), fault.Refused)
 	Refused(t, tablet.SetPushEndpoint(n.Ctx(), "http"+service.URL[len("https"):]), fault.Invalid)

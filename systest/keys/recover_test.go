@@ -15,7 +15,7 @@ import (
 // recoverPhone replaces n.Phone, and returns the labels of those that it revoked.
 func recoverPhone(n *Net) []string {
 	n.T.Helper()
-	recovered, revoked, err := newcomer(n, "spare").Recover(n.Ctx(), link.Endpoint{URL: n.Relay.URL}, n.Root)
+	recovered, revoked, err := n.Newcomer("spare").Recover(n.Ctx(), link.Endpoint{URL: n.Relay.URL}, n.Root)
 	Check(n.T, err)
 	n.T.Cleanup(recovered.Close)
 	n.Phone = recovered
@@ -41,7 +41,7 @@ func TestRecoveryShutsOutLostPhonesAndConversationsGoOn(t *testing.T) {
 			n := New(t)
 			studio := n.Device("studio")
 			api, talk := studio.Editor("api", "plans"), n.Conversation("Talk", "studio")
-			secondPhone(n).Close()
+			n.SecondPhone().Close()
 			thief := probeOf(n, n.Phone)
 			Must(api.Send(talk, "before"))(t)
 			Must(api.Post("plans", "before"))(t)

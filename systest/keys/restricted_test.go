@@ -14,7 +14,7 @@ func TestFurtherAndRecoveredPhonesReadARestrictedTopic(t *testing.T) {
 	api := n.Device("studio").Editor("api")
 	n.Restrict("payroll", "studio")
 	Must(api.Post("payroll", "first"))(t)
-	tablet := secondPhone(n)
+	tablet := n.SecondPhone()
 	Must(api.Post("payroll", "second"))(t)
 	Same(t, history(n, tablet, "payroll"), "first", "second")
 

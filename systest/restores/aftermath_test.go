@@ -31,7 +31,7 @@ func TestAHaltedPhoneCannotRaceItsRevocationByPuttingBack(t *testing.T) {
 	n := New(t)
 	n.Restore(n.Backup())
 	carryOn(n)
-	tablet := secondPhone(n)
+	tablet := n.SecondPhone()
 	stolen := putAwayAsMachine(n, tablet).Probe().Online()
 	Must(member.Call(n.Ctx(), n.Phone.Member, protocol.OpHalt, stolen.ID()))(t)
 

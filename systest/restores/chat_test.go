@@ -78,7 +78,7 @@ func TestWithTwoPhonesBothAreAwaitedAndTheOwnerLetsAgentsBackIn(t *testing.T) {
 	n := New(t)
 	studio := n.Device("studio")
 	api, talk := studio.Editor("api"), n.Conversation("Talk", "studio")
-	openTablet := putAway(n, secondPhone(n))
+	openTablet := putAway(n, n.SecondPhone())
 	n.Restore(n.Backup())
 	Refused(t, n.Phone.Tend(n.Ctx()), fault.PendingAdd)
 	Refused(t, Failure(n.Phone.Link(n.Ctx())), fault.PendingAdd)

@@ -59,23 +59,9 @@ func get(s *Session) (string, uint64) {
 	return string(got.Value), got.Version
 }
 
-func newcomer(n *Net, label string) phone.Newcomer {
-	folder := n.Folder(n.T.TempDir()+"/phone", label)
-	return phone.Newcomer{Folder: folder, Secret: Must(folder.NewSecret(n.Ctx()))(n.T), Label: label}
-}
-
-func secondPhone(n *Net) *phone.Terminal {
-	n.T.Helper()
-	second := Must(newcomer(n, "tablet").Join(n.Ctx(), Must(n.Phone.Link(n.Ctx()))(n.T), Patience, func(code protocol.Code) error {
-		return Failure(n.Phone.Approve(n.Ctx(), code))
-	}))(n.T)
-	n.T.Cleanup(second.Close)
-	return second
-}
-
 func recovered(n *Net) *phone.Terminal {
 	n.T.Helper()
-	spare, _, err := newcomer(n, "spare").Recover(n.Ctx(), link.Endpoint{URL: n.Relay.URL}, n.Root)
+	spare, _, err := n.Newcomer("spare").Recover(n.Ctx(), link.Endpoint{URL: n.Relay.URL}, n.Root)
 	Check(n.T, err)
 	n.T.Cleanup(spare.Close)
 	return spare

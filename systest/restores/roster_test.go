@@ -67,7 +67,7 @@ func TestARevokedPhoneThatConnectsFirstCannotExtendTheRoster(t *testing.T) {
 	t.Parallel()
 	n := New(t)
 	studio := n.Device("studio")
-	openStolen := putAway(n, secondPhone(n))
+	openStolen := putAway(n, n.SecondPhone())
 	backup := n.Backup()
 	Must(n.Phone.Revoke(n.Ctx(), "tablet"))(t)
 	studio.Stop()
