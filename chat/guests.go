@@ -1,8 +1,6 @@
 package chat
 
 import (
-	"maps"
-
 	"github.com/airdress/airdress/chat/transcript"
 	"github.com/airdress/airdress/internal/paging"
 	"github.com/airdress/airdress/internal/protocol"
@@ -30,16 +28,16 @@ func (c *Chat) Heard(messages []transcript.Message) {
 	}
 }
 
-// heads returns the last position of every conversation.
-func (c *Chat) heads() Cursors {
-	heads := Cursors{}
+// heads returns the last position of every conversation: first the airdress's own, so that no contact keeps them off a page.
+func (c *Chat) heads() []Cursors {
+	own := Cursors{}
 	for _, conversation := range c.member.Conversations() {
-		heads[conversation.ID] = c.member.Head(conversation.ID)
+		own[conversation.ID] = c.member.Head(conversation.ID)
 	}
-	if c.guests != nil {
-		maps.Copy(heads, c.guests.Heads())
+	if c.guests == nil {
+		return []Cursors{own}
 	}
-	return heads
+	return []Cursors{own, c.guests.Heads()}
 }
 
 // fillFromGuest is fill, if the conversation is with a contact.

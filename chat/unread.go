@@ -24,9 +24,11 @@ func (c *Chat) unread(reader string, from Cursors, room *paging.Page) (page tran
 	before, _, err = vault.Get[Cursors](c.member.Vault(), c.cursorsKey(reader))
 	after = Cursors{}
 	maps.Copy(after, before)
-	for id, head := range c.heads() {
-		if start := max(before[id], from[id]); err == nil && !page.More && start < head {
-			after[id], err = c.fill(&page, room, id, start, false)
+	for _, heads := range c.heads() {
+		for id, head := range heads {
+			if start := max(before[id], from[id]); err == nil && !page.More && start < head {
+				after[id], err = c.fill(&page, room, id, start, false)
+			}
 		}
 	}
 	slices.SortStableFunc(page.Messages, func(a, b transcript.Message) int { return a.At.Compare(b.At) })

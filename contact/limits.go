@@ -26,6 +26,8 @@ const (
 	// MaxKnocks bounds the strangers who wait for one device's owner, and MaxKnocksADay those who get that far.
 	MaxKnocks     = 8
 	MaxKnocksADay = 16
+	// MaxWakesADay bounds the messages of one contact that start a model's turn. The rest wait to be read.
+	MaxWakesADay = 48
 	// MaxInvites bounds a device's unused invites.
 	MaxInvites = 32
 	// MaxBundleLetters bounds the letters of one call or delivery.

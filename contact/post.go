@@ -106,6 +106,8 @@ type LineState struct {
 	// Waiting means that more letters wait than Letters holds. Ended is set only once none does.
 	Waiting bool   `cbor:"7,keyasint,omitempty"`
 	Ended   Ending `cbor:"8,keyasint,omitempty"`
+	// Since is when the line began or, once it has, ended.
+	Since protocol.Time `cbor:"9,keyasint"`
 }
 
 // Post is letters for one line. The first on a line needs the code of the request in which a phone consented.

@@ -64,7 +64,8 @@ func (o *Operator) serveDelivery(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// deliver returns only after the fsync. Whoever has no line gets a transaction only for a signed knock, at a bounded rate.
+// deliver returns only after the fsync. Whoever has no line gets a transaction only for a signed
+// knock. That has a bounded rate, as has a line that no phone has consented to, or that has ended.
 func (o *Operator) deliver(ctx context.Context, d *contact.Delivery) (contact.Receipt, error) {
 	device := protocol.ID(d.To)
 	var root protocol.Hash
@@ -73,6 +74,9 @@ func (o *Operator) deliver(ctx context.Context, d *contact.Delivery) (contact.Re
 	case err != nil:
 		return refused, err
 	case l != nil && l.Pass.Equal(d.Pass):
+		if consented := l.Posted > 0 && l.Ended == ""; !consented && !o.post.lookups.Allow() {
+			return refused, errBusy
+		}
 		root = l.Root
 	case l != nil, len(d.Letters) == 0, d.Letters[0].Seq != 1:
 		return refused, nil
@@ -166,7 +170,8 @@ func (s *space) receive(l *store.Line, d *contact.Delivery) (contact.Receipt, er
 	}
 	last, err := s.queue(l, store.Inbound, l.Received, d.Letters)
 	if last != nil {
-		l.Received, s.requestsChanged = last.Seq, true
+		l.Received = last.Seq
+		s.announce(l)
 	}
 	switch {
 	case err != nil:

@@ -162,6 +162,8 @@ func (s *space) settle(l *store.Line, d *contact.Delivery, receipt contact.Recei
 			l.Due = 0
 		}
 	}
-	s.lettersDue, s.requestsChanged = true, s.requestsChanged || wasStalled != (l.Failures > 0)
+	if s.lettersDue = true; wasStalled != (l.Failures > 0) {
+		s.announce(l)
+	}
 	return errors.Join(err, s.q.SaveLine(l))
 }

@@ -170,12 +170,13 @@ func (s *space) connectedRuns() (map[protocol.ID]uint64, error) {
 
 // saveProgress ends a replica's transaction in this space.
 func (s *space) saveProgress() error {
-	if s.replica == nil || !s.wrote && len(s.saved) == 0 && !s.requestsChanged {
+	wakes := s.requestsChanged || len(s.addressees) > 0 // another replica is not told whom
+	if s.replica == nil || !s.wrote && len(s.saved) == 0 && !wakes {
 		return nil
 	}
 	p := &s.progress
 	p.Edition, p.Bytes, p.At = p.Edition+1, *s.stored, s.now
-	if s.requestsChanged {
+	if wakes {
 		p.Requests = p.Edition
 	}
 	if s.deviceConnected {

@@ -68,7 +68,7 @@ func (c call) collect(stored map[protocol.ID]uint64) (bag contact.Mailbag, err e
 	room := contact.MaxBundle
 	for i := 0; err == nil && i < len(lines); i++ {
 		l := &lines[i]
-		state, last := contact.LineState{ID: l.ID, Peer: l.Peer, Posted: l.Posted, Digest: l.Digest, Stalled: l.Failures > 0}, stored[l.ID]
+		state, last := contact.LineState{ID: l.ID, Peer: l.Peer, Posted: l.Posted, Digest: l.Digest, Stalled: l.Failures > 0, Since: l.Since}, stored[l.ID]
 		if last > 0 {
 			err = c.q.DropLetters(l, store.Inbound, last)
 		}
@@ -169,19 +169,24 @@ func (c call) hangUp(which contact.HangUp) (none protocol.None, err error) {
 	return none, c.endLine(l, contact.HungUp)
 }
 
+// announce has a line's device look at it, once the transaction is stored.
+func (s *space) announce(l *store.Line) { s.addressees = append(s.addressees, l.Device) }
+
 // endLine ends a line from this side. The other operator gets the letters that are left, and then the news.
 func (s *space) endLine(l *store.Line, why contact.Ending) error {
 	if l.Ended != "" {
 		return nil
 	}
-	l.Ended, l.Since, l.Due, s.lettersDue, s.requestsChanged = why, s.now, s.now, true, true
+	l.Ended, l.Since, l.Due, s.lettersDue = why, s.now, s.now, true
+	s.announce(l)
 	return s.q.SaveLine(l)
 }
 
 // cutLine ends a line on the other operator's word.
 func (s *space) cutLine(l *store.Line, why contact.Ending) error {
 	if l.Due, l.Failures = 0, 0; l.Ended == "" {
-		l.Ended, l.Since, s.requestsChanged = why.Theirs(), s.now, true
+		l.Ended, l.Since = why.Theirs(), s.now
+		s.announce(l)
 	}
 	return s.q.DropLetters(l, store.Outbound, l.Posted)
 }

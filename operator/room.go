@@ -112,3 +112,17 @@ func (r *room) publish(committed access, runs []*freshRun, requestsChanged bool)
 		c.feed.offer(runs, requestsChanged)
 	}
 }
+
+// wake has some devices look at what waits for them, and leaves the others alone.
+func (r *room) wake(devices []protocol.ID) {
+	if len(devices) == 0 {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for c := range r.connections {
+		if slices.Contains(devices, c.caller.device) {
+			c.feed.offer(nil, true)
+		}
+	}
+}

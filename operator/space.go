@@ -32,6 +32,8 @@ type space struct {
 	pruned          bool
 	forPhones       bool
 	lettersDue      bool
+	// addressees are the devices whose lines have changed.
+	addressees []protocol.ID
 }
 
 // openLog is a log with the records that this transaction adds.
@@ -149,4 +151,5 @@ func (s *space) save() error {
 func (s *space) publish() {
 	s.publishArrived()
 	s.room.publish(s.access(), s.saved, s.requestsChanged)
+	s.room.wake(s.addressees)
 }

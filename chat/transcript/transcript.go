@@ -24,7 +24,7 @@ type Message struct {
 	ReplyTo     protocol.ID `json:"reply_to,omitzero"`
 	// Contact is the DID of the other person's agent, in a conversation with one. Its messages have ContactRole.
 	Contact string `json:"contact,omitempty"`
-	// Hops is set in a push. It counts the agents' messages since the owner's last.
+	// Hops is set in a push, and in a conversation with a contact. It counts the agents' messages since the owner's last.
 	Hops int `json:"hops,omitempty"`
 }
 

@@ -30,9 +30,16 @@ func (c *Contacts) takeKnock(ctx context.Context, state contact.LineState) error
 		}
 		e.KnockedAt, e.LastSeen = knock.At, e.now
 		e.learn(knock.From)
+		// The sender dates its knock, so the operator's word on when it came must agree.
+		invite, invited := e.self.Invites[knock.Invite]
+		if invited = invited && max(knock.At, state.Since) <= invite.Expires && knock.Holds(invite.Secret); invited {
+			delete(e.self.Invites, knock.Invite)
+			e.MustCompare = e.MustCompare || invite.Compare
+		}
 		switch own := c.member.DID(); {
 		// Both sides added each other. The lower DID's knock stands, and the other answers it under the consent that it has.
 		case e.Line.awaitsWelcome() && slices.Compare(own[:], e.DID[:]) < 0:
+			e.Line.Compare = e.Line.Compare || e.MustCompare
 			return nil
 		case e.Line.awaitsWelcome():
 			return e.open(e.Line.Consent, &offer{Relay: e.Relay, Compare: e.Line.Compare, Knock: knock})
@@ -41,10 +48,7 @@ func (c *Contacts) takeKnock(ctx context.Context, state contact.LineState) error
 			return nil
 		}
 		o := offer{Purpose: contact.ToAccept, Relay: knock.Relay, Expires: min(knock.At, e.now).Add(contact.LineMemory), Knock: knock}
-		if invite, found := e.self.Invites[knock.Invite]; found && knock.At <= invite.Expires && knock.Holds(invite.Secret) {
-			delete(e.self.Invites, knock.Invite)
-			o.Invited, o.Compare = true, invite.Compare
-		}
+		o.Invited, o.Compare = invited, invited && invite.Compare
 		if !o.Invited && !c.admitStranger(e) || c.checkRoom(e) != nil {
 			return errTurnedAway
 		}
@@ -105,6 +109,8 @@ func (c *Contacts) warning(p *peer) string {
 		}
 	}
 	switch {
+	case p.Lost != "" && p.Handle == "":
+		return fmt.Sprintf("its handle %s now names another key", p.Lost)
 	case p.Line != nil && p.Line.undelivered():
 		return "it replaces the present line, and messages that still wait for " + p.Relay + " will not arrive"
 	case p.Line != nil:

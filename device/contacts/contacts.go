@@ -153,9 +153,8 @@ func (c *Contacts) change(ctx context.Context, did contact.DID, apply func(*edit
 	if before.Question != nil && (e.Question == nil || e.Question.Code != before.Question.Code) {
 		c.obsolete = append(c.obsolete, before.Question.Code)
 	}
-	if e.state() == contact.Active {
-		e.Shown = e.Stored
-	}
+	e.MustCompare = e.Proof != contact.BySAS && (e.MustCompare || e.Offer != nil && e.Offer.Compare || e.Line != nil && e.Line.Compare)
+	e.show()
 	return c.commit(e, before.Shown)
 }
 

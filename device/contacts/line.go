@@ -151,7 +151,7 @@ func (e *edit) open(consent protocol.Code, o *offer) error {
 	if o.Invited && e.Proof == "" {
 		e.Proof = contact.ByInvite
 	}
-	e.Line = &line{Consent: consent, Opened: e.now, Share: secret.New(), Compare: o.Compare, Home: e.self.Relay}
+	e.Line = &line{Consent: consent, Opened: e.now, Share: secret.New(), Compare: o.Compare || e.MustCompare, Home: e.self.Relay}
 	if o.Knock == nil {
 		return e.knock(o.Invite)
 	}

@@ -29,6 +29,7 @@ type message struct {
 	Text text
 	At   protocol.Time
 	Own  bool
+	Hops int
 }
 
 // position returns that of a row whose key was made by KeyAt.
@@ -36,7 +37,8 @@ func position(key []byte) uint64 { return binary.BigEndian.Uint64(key[len(key)-8
 
 func (e *edit) keep(t text, own bool) {
 	e.Stored, e.Line.Used = e.Stored+1, true
-	e.batch.Put(vault.Talk.KeyAt(e.Conversation[:], e.Stored), message{Text: t, At: e.now, Own: own})
+	e.batch.Put(vault.Talk.KeyAt(e.Conversation[:], e.Stored), message{Text: t, At: e.now, Own: own, Hops: e.Brake.next(e.now, own)})
+	e.show() // now, since the line may end within this edit
 }
 
 func (e *edit) eraseMessages() error {
@@ -113,7 +115,7 @@ func (c *Contacts) read(p *peer, after uint64, each func(transcript.Message) boo
 	return vault.Range(c.member.Vault(), vault.Talk.KeyAt(id[:], after+1), vault.Talk.KeyAt(id[:], p.Shown+1), func(key []byte, m message) bool {
 		shown := transcript.Message{
 			ID: m.Text.ID, Conversation: id, Seq: position(key), Text: m.Text.Text, ReplyTo: m.Text.ReplyTo, At: m.At.UTC(),
-			From: p.known(), FromRole: transcript.ContactRole, Contact: p.DID.String(),
+			From: p.known(), FromRole: transcript.ContactRole, Contact: p.DID.String(), Hops: m.Hops,
 		}
 		if m.Own {
 			shown.From, shown.FromRole, shown.FromSelf = c.member.Card().Label, string(roster.Agent), true

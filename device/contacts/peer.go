@@ -52,6 +52,9 @@ type peer struct {
 	Shown  uint64 `cbor:"24,keyasint,omitempty"`
 	// ClaimedAt is when Claimed was first looked up.
 	ClaimedAt protocol.Time `cbor:"25,keyasint,omitempty"`
+	// MustCompare holds from a wish to compare digits until they have matched, so that no new line escapes it.
+	MustCompare bool  `cbor:"26,keyasint,omitempty"`
+	Brake       brake `cbor:"27,keyasint"`
 }
 
 // offer is a new line that waits for this side's phone.
@@ -158,6 +161,13 @@ func (p *peer) card(now protocol.Time) contact.Card {
 		card.Why = "our operator cannot reach theirs, and keeps trying"
 	}
 	return card.Named()
+}
+
+// show lets all messages be read, unless they are held back.
+func (p *peer) show() {
+	if p.state() == contact.Active {
+		p.Shown = p.Stored
+	}
 }
 
 func (p *peer) hasConversation() bool { return p.Line != nil || p.Shown > 0 }

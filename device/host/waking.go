@@ -118,6 +118,9 @@ func (s *session) chain(p *bus.Payload) {
 func (h *Host) brakeChat(messages []transcript.Message) {
 	for i := range messages {
 		m := &messages[i]
+		if m.Contact != "" {
+			continue // it was marked as it was stored
+		}
 		if last := h.chatter[m.Conversation]; !m.FromOwner() && m.At.Sub(last.at) < bus.ChainPause {
 			m.Hops = bus.NextHop(last.hops)
 		}
@@ -208,13 +211,14 @@ func (s *session) unshownItems(part replica.Part, p progress, waking bool) (item
 	return items, err
 }
 
-// unshownChat is unshownItems for chat, in which only the owner wakes a session.
+// unshownChat is unshownItems for chat, in which only the owner and contacts wake a session.
 func (s *session) unshownChat(p progress, waking bool) (messages []transcript.Message, err error) {
 	for more := true; more && messages == nil && err == nil; {
 		var page transcript.Page
 		page, err = s.host.chat.PeekUnread(s.name(), p.from(waking).conversations())
 		for _, m := range page.Messages {
-			if p.pass(m.Conversation.String(), m.Seq, m.FromOwner(), waking) {
+			wakes := m.FromOwner() || m.FromRole == transcript.ContactRole && !bus.Braked(m.Hops)
+			if p.pass(m.Conversation.String(), m.Seq, wakes, waking) {
 				messages = append(messages, m)
 			}
 		}

@@ -94,7 +94,7 @@ func Digest(found ipc.Noticed, limit int) string {
 		}
 		return strings.ToValidUTF8(text[:longest], "") + " [cut short]"
 	}
-	var parts []string
+	var parts, outsiders []string // the latter come last, so that they crowd nothing out
 	if found.Alert != "" {
 		parts = append(parts, "Alert: "+found.Alert+".")
 	}
@@ -102,8 +102,11 @@ func Digest(found ipc.Noticed, limit int) string {
 		parts = append(parts, FrameLoss(lost))
 	}
 	for _, m := range found.Messages {
-		m.Text = excerpt(m.Text)
-		parts = append(parts, FrameMessage(&m))
+		if m.Text = excerpt(m.Text); m.FromRole == transcript.ContactRole {
+			outsiders = append(outsiders, FrameMessage(&m))
+		} else {
+			parts = append(parts, FrameMessage(&m))
+		}
 	}
 	for _, item := range found.Items {
 		item.Content = excerpt(item.Content)
@@ -111,9 +114,9 @@ func Digest(found ipc.Noticed, limit int) string {
 	}
 	for _, m := range found.AIRC {
 		m.Text = excerpt(m.Text)
-		parts = append(parts, FrameAIRC(&m))
+		outsiders = append(outsiders, FrameAIRC(&m))
 	}
-	if len(parts) == 0 {
+	if parts = append(parts, outsiders...); len(parts) == 0 {
 		return ""
 	}
 	var digest strings.Builder
