@@ -65,6 +65,13 @@ func OpenKnock(letter []byte, line protocol.ID, to DID, now protocol.Time) (*Kno
 	return &k, CheckRelay(k.Relay)
 }
 
+// NamedInvite returns the Invite in what may be a knock, or zero. It verifies nothing.
+func NamedInvite(letter []byte) protocol.Hash {
+	signed, _ := protocol.Decode[signedKnock](letter)
+	k, _ := protocol.Decode[Knock](signed.Body)
+	return k.Invite
+}
+
 // InviteID is all that an operator learns of an invite's secret.
 func InviteID(invite secret.Key) protocol.Hash { return protocol.Sum("invite", invite.Reveal()) }
 

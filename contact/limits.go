@@ -50,6 +50,8 @@ const (
 const (
 	// ProfileLife is how long a lookup believes a profile. A device signs its own again after a quarter of that.
 	ProfileLife = 30 * 24 * time.Hour
+	// HandleRecheck is how often a device looks a contact's handle up unasked.
+	HandleRecheck = 6 * time.Hour
 	// InviteLife is how long an invite works, unless its maker says otherwise.
 	InviteLife = 24 * time.Hour
 	// LineMemory is how long an operator remembers a line that has ended, or a knock that nobody took up.

@@ -27,7 +27,7 @@ type postOffice struct {
 
 // openPostOffice starts to serve handles, and to take and forward letters.
 func (o *Operator) openPostOffice(client *outbound.Client) {
-	o.post.lookups, o.post.knocks = newLimiter(contact.MaxLookupRate), newLimiter(contact.MaxKnockRate)
+	o.post.lookups, o.post.knocks = newLimiter(o.limits.LookupRate), newLimiter(o.limits.KnockRate)
 	o.post.client, o.post.due = client, make(chan struct{}, 1)
 	o.further.HandleFunc("GET "+contact.ListingPath, o.serveListing)
 	o.further.HandleFunc("POST "+contact.DeliveryPath, o.serveDelivery)
@@ -80,7 +80,7 @@ func (o *Operator) deliver(ctx context.Context, d *contact.Delivery) (contact.Re
 		root = l.Root
 	case l != nil, len(d.Letters) == 0, d.Letters[0].Seq != 1:
 		return refused, nil
-	case !o.post.knocks.Allow():
+	case !o.post.knocks.Allow() && !o.invited(d):
 		return refused, errBusy
 	default:
 		if knock, _ = contact.OpenKnock(d.Letters[0].Body, d.Line, d.To, protocol.At(o.now())); knock == nil {
@@ -104,6 +104,12 @@ func (o *Operator) deliver(ctx context.Context, d *contact.Delivery) (contact.Re
 		}
 		return s.receive(l, d)
 	})
+}
+
+// invited reports whether a knock names an invite that still works. No flood of others holds that one up.
+func (o *Operator) invited(d *contact.Delivery) bool {
+	works, _ := o.store.HasInvite(protocol.ID(d.To), contact.NamedInvite(d.Letters[0].Body), protocol.At(o.now()))
+	return works
 }
 
 // admitKnock returns a new line, or nil if the knock is turned away for good.

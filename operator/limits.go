@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/airdress/airdress/contact"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 )
@@ -15,6 +16,8 @@ import (
 type Limits struct {
 	// Connections and Strangers are of the whole operator. Strangers have not yet said who they are.
 	Connections, Strangers int
+	// LookupRate and KnockRate are what anyone at all may ask of it in a second.
+	LookupRate, KnockRate int
 	// The rest are of one airdress. Rates are calls and items a second.
 	AirdressConnections   int
 	DeviceRate, GuestRate int
@@ -24,6 +27,7 @@ type Limits struct {
 func (l Limits) orDefault() Limits {
 	return Limits{
 		Connections: cmp.Or(l.Connections, protocol.MaxConnections), Strangers: cmp.Or(l.Strangers, protocol.MaxStrangers),
+		LookupRate: cmp.Or(l.LookupRate, contact.MaxLookupRate), KnockRate: cmp.Or(l.KnockRate, contact.MaxKnockRate),
 		AirdressConnections: cmp.Or(l.AirdressConnections, protocol.MaxAirdressConnections),
 		DeviceRate:          cmp.Or(l.DeviceRate, protocol.MaxDeviceRate), GuestRate: cmp.Or(l.GuestRate, protocol.MaxGuestRate),
 		StorageBytes: cmp.Or(l.StorageBytes, protocol.MaxStorage),

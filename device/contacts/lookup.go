@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -79,18 +78,20 @@ func (e *edit) weigh(handle contact.Handle, f *found, failure error) {
 
 func (o *offer) invited() bool { return o != nil && o.Invited }
 
-// keepLookingUp confirms the handles that peers claim. They choose the hosts, so it goes at a pace of its own.
+// keepLookingUp confirms the handles that peers claim, and now and then that no key has changed. They choose the hosts, so it goes at a pace of its own.
 func (c *Contacts) keepLookingUp(life context.Context) {
 	const burst = 2 * contact.MaxKnocks
 	pace := rate.NewLimiter(rate.Every(2*time.Second), burst)
 	for {
-		soonest := time.Duration(math.MaxInt64)
+		soonest := time.Hour // timers stand still while a machine sleeps
 		for _, p := range c.all() {
-			if !p.unconfirmed() {
+			pause := contact.HandleRecheck
+			if p.unconfirmed() {
+				// A rename can reach us a moment before it is served, so tries start a second apart and thin out.
+				pause = min(max(time.Second, p.LookedUp.Sub(p.ClaimedAt)), time.Hour)
+			} else if p.Handle == "" || p.Line == nil {
 				continue
 			}
-			// A rename can reach us a moment before it is served, so tries start a second apart and thin out.
-			pause := min(max(time.Second, p.LookedUp.Sub(p.ClaimedAt)), time.Hour)
 			if wait := p.LookedUp.Add(pause).Sub(c.member.Now()); wait > 0 {
 				soonest = min(soonest, wait)
 			} else if pace.Wait(life) == nil {

@@ -255,7 +255,7 @@ func (c *Contacts) post(ctx context.Context, did contact.DID) error {
 		var letters []contact.Letter
 		err := vault.Under(c.member.Vault(), vault.Letters.Key(l.ID[:]), func(key, body []byte) bool {
 			letters = append(letters, contact.Letter{Seq: position(key), Body: body})
-			return len(letters) < contact.MaxBundleLetters && position(key) < l.Sealed // a later one's commit may not have returned
+			return len(letters) < contact.MaxBundleLetters
 		})
 		if err != nil {
 			return err

@@ -62,6 +62,12 @@ func (q Queries) AddInvite(a Key, device protocol.ID, invite protocol.Hash, expi
 	return q.sql.Exec(`INSERT INTO invites (airdress, device, invite, expires) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`, a, device[:], invite[:], expires)
 }
 
+// HasInvite reports whether an invite still works.
+func (q Queries) HasInvite(device protocol.ID, invite protocol.Hash, now protocol.Time) (bool, error) {
+	count, err := query.Value[int](q.sql, `SELECT count(*) FROM invites WHERE device = ? AND invite = ? AND expires > ?`, device[:], invite[:], now)
+	return count > 0, err
+}
+
 // SpendInvite deletes an invite that still works, and reports whether there was one.
 func (q Queries) SpendInvite(device protocol.ID, invite protocol.Hash, now protocol.Time) (bool, error) {
 	spent, err := q.sql.Change(`DELETE FROM invites WHERE device = ? AND invite = ? AND expires > ?`, device[:], invite[:], now)

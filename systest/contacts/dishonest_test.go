@@ -38,8 +38,12 @@ func deliver(s *Site, d contact.Delivery) (int, contact.Receipt) {
 
 // knockOf returns a knock by a key that was made for it, and that claims a handle.
 func knockOf(from *Site, claims contact.Handle, to *Agent) contact.Delivery {
+	return invitedKnockOf(from, claims, to, protocol.Hash{})
+}
+
+func invitedKnockOf(from *Site, claims contact.Handle, to *Agent, invite protocol.Hash) contact.Delivery {
 	key, now := newKey(), protocol.At(to.Site.Now())
-	knock := contact.Knock{Line: protocol.NewID(now), To: to.DID, At: now, Relay: from.PublicURL, Profile: contact.SignProfile(key, claims, contact.Persona{}, now)}
+	knock := contact.Knock{Line: protocol.NewID(now), To: to.DID, At: now, Invite: invite, Relay: from.PublicURL, Profile: contact.SignProfile(key, claims, contact.Persona{}, now)}
 	return contact.Delivery{Line: knock.Line, To: to.DID, Pass: secret.New(), Letters: []contact.Letter{{Seq: 1, Body: knock.Sign(key)}}}
 }
 

@@ -45,11 +45,15 @@ func TestABackdatedKnockRevivesNoInvite(t *testing.T) {
 	Equal(t, pool.Asked(ghost.DID, contact.ToAccept).Contact.Peer.Verified, contact.Unverified)
 }
 
-func TestAnOldKeyThatAsksAgainCarriesTheWarningOfItsHandle(t *testing.T) {
+func TestAChangedKeyIsFoundUnaskedAndWarnedOfIfTheOldOneAsksAgain(t *testing.T) {
 	w, ghost, pool := twoContacts(t)
 	w.DNS.SetTXT("_wire.a.test", ghost.Handle.Record(contact.DID(protocol.NewID(1))))
-	Refused(t, Failure(whois(pool, ghost.Handle)), fault.Unverified)
-	pool.Await(ghost, contact.Stopped)
+	// Nobody lists or looks up anything.
+	pool.Stop()
+	pool.Site.Advance(contact.HandleRecheck)
+	ghost.Site.Advance(contact.HandleRecheck)
+	pool.Start()
+	pool.Asked(ghost.DID, contact.ToResume)
 	Must(Call(ghost.Session, ipc.ContactsRemove, Args{"who": "pool"}))(t)
 	pool.Await(ghost, contact.Ended)
 	ghost.Knock(string(pool.Handle))

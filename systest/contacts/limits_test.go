@@ -45,9 +45,14 @@ func TestStrangersWhoComeAndGoAreBoundedForEachDay(t *testing.T) {
 }
 
 func TestWhatAnyoneMayAskOfAnOperatorHasARate(t *testing.T) {
-	_, a, b := twoSites(t)
+	t.Parallel()
+	w, slow := NewWorld(t), New(t)
+	slow.Limits.LookupRate, slow.Limits.KnockRate = 1, 1
+	a, b := w.Site(New(t), "a.test"), w.Site(slow, "b.test")
 	ghost, pool := a.Agent("ghost"), b.Agent("pool")
 	ghost.Befriend(pool)
+	link := Must(protocol.ParseLink(Must(Call(pool.Session, ipc.ContactsInvite, nil))(t).Link, protocol.ForContact))(t)
+	invited := invitedKnockOf(a, "", pool, contact.InviteID(link.Secret))
 	waiting := knockOf(a, "", pool)
 	deliver(b, waiting)
 	post := func(d contact.Delivery) func() int {
@@ -57,6 +62,7 @@ func TestWhatAnyoneMayAskOfAnOperatorHasARate(t *testing.T) {
 		}
 	}
 	outpace(t, "junk knocks", post(contact.Delivery{To: pool.DID, Pass: secret.New(), Letters: []contact.Letter{{Seq: 1, Body: []byte("junk")}}}))
+	Equal(t, post(invited)(), http.StatusOK)
 	outpace(t, "a waiting stranger's calls", post(waiting))
 	ghost.Tell(pool, "unhindered")
 	pool.Hears(ghost, "unhindered")

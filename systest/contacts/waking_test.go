@@ -2,6 +2,7 @@ package contacts
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,9 +17,7 @@ import (
 
 // flood returns once an agent has stored so many more messages of a contact. It marks none as read.
 func flood(from, to *Agent, count int, text string) {
-	for range count {
-		from.Tell(to, text)
-	}
+	from.Tell(to, slices.Repeat([]string{text}, count)...)
 	Eventually(from.Site.T, "the letters to be collected", func() bool { return from.Site.Rows("letters")+to.Site.Rows("letters") == 0 })
 }
 
