@@ -111,11 +111,11 @@ func TestUnusedInvitesAreBounded(t *testing.T) {
 }
 
 func TestALetterWakesOnlyItsOwnDevice(t *testing.T) {
-	_, ghost, pool := twoContacts(t)
-	b := pool.Site
-	if len(b.Replicas) > 1 {
-		t.Skip("a replica does not tell the others which device a letter is for")
-	}
+	t.Parallel()
+	w := NewWorld(t)
+	b := w.Site(NewOn(t, ""), "b.test") // a replica does not tell the others which device a letter is for
+	ghost, pool := w.Site(New(t), "a.test").Agent("ghost"), b.Agent("pool")
+	ghost.Befriend(pool)
 	pool.Stop() // or else it would tell the phones of its contacts
 	bystander := b.Device("bystander")
 	bystander.Stop()
