@@ -2,7 +2,6 @@ package operator
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"sync"
@@ -35,7 +34,7 @@ type replica struct {
 }
 
 func newReplica() *replica {
-	id := randomID()
+	id := protocol.RandomID()
 	return &replica{
 		id: store.Replica(binary.BigEndian.Uint64(id[:]) >> 1), wake: make(chan struct{}, 1),
 		stale: map[protocol.Hash]bool{}, ended: map[protocol.Hash][]protocol.ID{}, attended: map[protocol.Hash]int{},
@@ -45,11 +44,6 @@ func newReplica() *replica {
 // databaseClock returns a clock by which all replicas agree, whatever their machines' say.
 func databaseClock(db *store.Store, own func() time.Time) func() time.Time {
 	return func() time.Time { return own().Add(db.ClockAhead()) }
-}
-
-func randomID() (id protocol.ID) {
-	rand.Read(id[:])
-	return id
 }
 
 // startReplica returns once the other replicas can see this one.
@@ -121,7 +115,7 @@ func (c *connection) answersElsewhere() (bool, error) {
 	if other == nil || other.Process == c.caller.process {
 		return false, err
 	}
-	question, answer := randomID(), make(chan bool, 1)
+	question, answer := protocol.RandomID(), make(chan bool, 1)
 	o.replica.questions.Store(question, answer)
 	defer o.replica.questions.Delete(question)
 	if err := o.store.Tell(other.Replica, store.Hint{Airdress: c.caller.airdress, Question: question, From: o.replica.id, Device: c.caller.device}); err != nil {

@@ -167,7 +167,7 @@ func (e *edit) knock(invite secret.Key) error {
 		return err
 	}
 	l := e.Line
-	l.ID, l.Knocker, l.KeyPackage = randomID(), true, keyPackage.Save()
+	l.ID, l.Knocker, l.KeyPackage = protocol.RandomID(), true, keyPackage.Save()
 	knock := &contact.Knock{
 		Line: l.ID, To: e.DID, At: e.now, Profile: e.self.Profile, Relay: e.self.Relay, KeyPackage: keyPackage.Public(), Commitment: contact.Commitment(l.Share),
 	}

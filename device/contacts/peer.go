@@ -2,7 +2,6 @@ package contacts
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"time"
 
@@ -71,13 +70,8 @@ type offer struct {
 }
 
 func newPeer(did contact.DID) *peer {
-	unique := randomID()
+	unique := protocol.RandomID()
 	return &peer{DID: did, Conversation: protocol.NewLogID(protocol.ConversationKind, unique[:])}
-}
-
-func randomID() (id protocol.ID) {
-	rand.Read(id[:])
-	return id
 }
 
 func (p *peer) state() contact.State {

@@ -43,6 +43,12 @@ func Sum(label string, parts ...[]byte) (sum Hash) {
 // ID names a device, a session or an item.
 type ID [16]byte
 
+// RandomID returns an id that, unlike NewID's, says nothing of the time.
+func RandomID() (id ID) {
+	rand.Read(id[:])
+	return id
+}
+
 // NewID returns an unguessable item id. It starts with the time, so that the
 // operator's index of ids grows at one end.
 func NewID(now Time) (id ID) {
