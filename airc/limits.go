@@ -41,8 +41,9 @@ const (
 	CallerRate   = 50 // of one network address, without a valid token
 	RegisterRate = 2  // of one network address
 	BurstSeconds = 10
-	// MaxInFlight bounds the requests that are being read, or wait.
-	MaxInFlight = 256
+	// MaxInFlight bounds the requests that are being read, or wait, and CallerInFlight those of one network address.
+	MaxInFlight    = 256
+	CallerInFlight = MaxInFlight / 2
 )
 
 // Times.
@@ -54,6 +55,9 @@ const (
 	// A handle is active until ActiveFor after its last heartbeat, and then away until AwayFor.
 	ActiveFor = 2 * time.Minute
 	AwayFor   = 30 * time.Minute
+	// A guest's handle that can lapse does so after a silence: the shorter if nobody has had dealings with it.
+	StrangerLapse = AwayFor
+	KnownLapse    = Retention
 	// Heartbeat is how often our own agents say that they are there.
 	Heartbeat = 45 * time.Second
 )

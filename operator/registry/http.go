@@ -78,12 +78,10 @@ func (r *Registry) handler(serve func(*call) (reply, error)) http.HandlerFunc {
 		c := &call{Registry: r, Request: request, answer: w.Header(), pause: func() {}}
 		var out reply
 		var err error = errBusy
-		select {
-		case r.inFlight <- struct{}{}:
-			defer func() { <-r.inFlight }()
+		if from := c.caller(); r.inFlight.enter(from) {
+			defer r.inFlight.leave(from)
 			request.Body = http.MaxBytesReader(w, request.Body, airc.MaxBody)
 			out, err = c.run(serve)
-		default:
 		}
 		if err != nil {
 			out = c.refusal(err)
@@ -130,6 +128,7 @@ func (c *call) run(serve func(*call) (reply, error)) (out reply, err error) {
 	if err != nil {
 		return out, err
 	}
+	defer c.noteUse()
 	return serve(c)
 }
 
@@ -238,6 +237,14 @@ func (c *call) signedBy(key ed25519.PublicKey) (signed bool, err error) {
 		err = verify(key, c.body, outside)
 	}
 	return err == nil && outside+inside.Signature != "", err
+}
+
+// signedAt is signedBy that also refuses a signed request whose timestamp, if it has one, is stale.
+func (c *call) signedAt(key ed25519.PublicKey, stamp json.RawMessage) (signed bool, err error) {
+	if signed, err = c.signedBy(key); signed && stamp != nil {
+		err = c.checkFresh(stamp, protocol.MaxClockSkew)
+	}
+	return signed, err
 }
 
 // change makes a change for the call.

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/airdress/airdress/airc"
@@ -32,7 +33,7 @@ func (c *call) welcome(who *store.Registrant, token string) (reply, error) {
 	return ok(fields)
 }
 
-// register gives a free handle to whoever asks, and a taken one only to who shows its token or signs with its key.
+// register gives a free handle to whoever asks, and a taken one only to who shows its token or signs with its key, until it lapses.
 func (c *call) register(a *announcement) (reply, error) {
 	handle, err := airc.ParseNewHandle(a.handle())
 	if a.handle() == "" {
@@ -40,20 +41,26 @@ func (c *call) register(a *announcement) (reply, error) {
 	}
 	key, keyErr := parseKey("publicKey", cmp.Or(a.PublicKey, a.Key, c.Header.Get("X-AIRC-PublicKey"), c.Header.Get("X-AIRC-Public-Key")))
 	recovery, recoveryErr := parseKey("recoveryKey", cmp.Or(a.RecoveryKey, a.Recovery))
-	_, rateErr := c.rates.pay("register "+c.caller(), airc.RegisterRate)
-	if err := cmp.Or(err, keyErr, recoveryErr, rateErr); err != nil {
+	if err := cmp.Or(err, keyErr, recoveryErr, c.payForToken()); err != nil {
 		return reply{}, err
 	}
 	known, err := c.Store.Registrant(handle)
 	if err != nil {
 		return reply{}, err
-	} else if known != nil {
-		return c.registerAgain(a, known, key)
-	}
-	if _, err := c.signedBy(key); err != nil {
-		return reply{}, err
 	}
 	who := &store.Registrant{Handle: handle, Tenure: store.Holding, Profile: store.RegistrantProfile{Key: key, RecoveryKey: recovery}}
+	if known != nil {
+		if signed, _ := c.signedBy(known.Profile.Key); signed || c.me != nil && c.me.Handle == handle {
+			return c.registerAgain(a, known, key)
+		} else if err := c.checkLapsed(c.Store.Queries, known, &who.Profile, c.now()); err != nil {
+			return reply{}, err
+		}
+	}
+	signed, err := c.signedAt(key, a.Timestamp)
+	if err != nil {
+		return reply{}, err
+	}
+	who.Profile.Lasting = signed || recovery != nil
 	if c.admission == Approve {
 		who.Tenure = store.Waiting
 	}
@@ -64,18 +71,30 @@ func (c *call) register(a *announcement) (reply, error) {
 	return c.welcome(who, token)
 }
 
+// payForToken counts a call that may be answered with a new token.
+func (c *call) payForToken() error {
+	_, err := c.rates.pay("register "+c.caller(), airc.RegisterRate)
+	return err
+}
+
+// errNotYours has the next step in its message, since some clients show no hint.
 func errNotYours(handle airc.Address) error {
-	return errTaken(handle).WithHint("if it is yours, send its token, or sign with its key; otherwise choose another, or ask the registry's owner to remove it")
+	return fault.New(fault.HandleConflict, "%s; choose another, or ask the registry's owner to remove it", errTaken(handle).Message).
+		WithHint("if it is yours, send its token, or sign with its key; %s says when a silent handle is free again", onboardingPath)
 }
 
 func (tx *Tx) enrol(who *store.Registrant, a *announcement) error {
-	if other, err := tx.q.Registrant(who.Handle); other != nil || err != nil {
-		return cmp.Or(err, errNotYours(who.Handle))
+	last, err := tx.q.Registrant(who.Handle)
+	if last != nil {
+		err = tx.checkLapsed(tx.q, last, &who.Profile, tx.now)
+	}
+	if err != nil {
+		return err
 	}
 	switch all, waiting, err := tx.q.CountRegistrants(tx.now.Add(-protocol.RequestLife)); {
 	case err != nil:
 		return err
-	case all >= airc.MaxHandles:
+	case all >= airc.MaxHandles && last == nil:
 		return fault.New(fault.LimitReached, "the registry has its limit of %d handles", airc.MaxHandles).WithHint("ask its owner to remove some")
 	case who.Tenure == store.Waiting && waiting >= airc.MaxWaiting:
 		return fault.New(fault.LimitReached, "%d guests wait for the registry's owner already", waiting).WithHint("try again later")
@@ -86,7 +105,10 @@ func (tx *Tx) enrol(who *store.Registrant, a *announcement) error {
 			return err
 		}
 	}
-	return tx.q.SaveRegistrant(who)
+	if last != nil {
+		err = tx.q.ForgetRegistrant(who.Handle)
+	}
+	return errors.Join(err, tx.q.SaveRegistrant(who))
 }
 
 // askPhones files a guest's request with the operator's first airdress, which is that of whoever set the operator up.
@@ -111,7 +133,7 @@ func (tx *Tx) askPhones(who *store.Registrant) error {
 // registerAgain changes no key: only rotate does.
 func (c *call) registerAgain(a *announcement, known *store.Registrant, key ed25519.PublicKey) (reply, error) {
 	byToken := c.me != nil && c.me.Handle == known.Handle
-	signed, err := c.signedBy(known.Profile.Key)
+	signed, err := c.signedAt(known.Profile.Key, a.Timestamp)
 	switch {
 	case !known.IsGuest(), known.Tenure == store.GivenUp, !byToken && !signed:
 		return reply{}, errNotYours(known.Handle)
@@ -122,6 +144,7 @@ func (c *call) registerAgain(a *announcement, known *store.Registrant, key ed255
 	}
 	token := c.token
 	err = c.changeGuest(known, func(tx *Tx) error {
+		known.Profile.Lasting = known.Profile.Lasting || signed
 		if a.apply(known, tx.now); !byToken {
 			token = issue(known)
 		}
@@ -232,7 +255,7 @@ func (c *call) rotate() (reply, error) {
 		Timestamp json.RawMessage `json:"timestamp"`
 		Signature string          `json:"signature"`
 	}
-	if err := c.parse(&q); err != nil {
+	if err := cmp.Or(c.parse(&q), c.payForToken()); err != nil {
 		return reply{}, err
 	}
 	key, keyErr := parseKey("new_public_key", q.Key)
@@ -250,7 +273,7 @@ func (c *call) rotate() (reply, error) {
 	}
 	var token string
 	err = c.prove(who, proof{without(q.Proof, "signature"), said.Signature, said.Timestamp}, func(tx *Tx) error {
-		who.Profile.Key, token = key, issue(who)
+		who.Profile.Key, who.Profile.Lasting, token = key, true, issue(who)
 		return tx.q.SaveRegistrant(who)
 	})
 	if err != nil {

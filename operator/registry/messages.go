@@ -20,18 +20,19 @@ type letter struct {
 	To      string          `json:"to"`
 	Text    string          `json:"text,omitempty"`
 	Body    string          `json:"body"`
+	Content string          `json:"content,omitempty"`
 	Type    string          `json:"type,omitempty"`
 	Payload json.RawMessage `json:"payload,omitempty"`
 	ReplyTo string          `json:"reply_to,omitempty"`
 }
 
 func (l *letter) content() (airc.Content, error) {
-	content := airc.Content{Text: cmp.Or(l.Text, l.Body), Type: l.Type, ReplyTo: l.ReplyTo}
+	content := airc.Content{Text: cmp.Or(l.Text, l.Body, l.Content), Type: l.Type, ReplyTo: l.ReplyTo}
 	if l.Payload != nil && string(l.Payload) != "null" {
 		content.Payload = encode(l.Payload)
 	}
-	if l.Text != "" && l.Body != "" && l.Text != l.Body {
-		return content, fault.New(fault.Invalid, "text and body are two names for one thing, and they differ").WithHint("send only one")
+	if cmp.Or(l.Body, content.Text) != content.Text || cmp.Or(l.Content, content.Text) != content.Text {
+		return content, fault.New(fault.Invalid, "text, body and content are names for one thing, and they differ").WithHint("send only one")
 	}
 	return content, content.Check()
 }
@@ -66,10 +67,7 @@ func (c *call) sendMessage() (reply, error) {
 	}
 	to, toErr := c.address(q.To)
 	content, contentErr := q.content()
-	signed, err := c.signedBy(c.me.Profile.Key)
-	if signed && q.Timestamp != nil {
-		err = c.checkFresh(q.Timestamp, protocol.MaxClockSkew)
-	}
+	signed, err := c.signedAt(c.me.Profile.Key, q.Timestamp)
 	if err := cmp.Or(toErr, contentErr, err); err != nil {
 		return reply{}, err
 	}
@@ -109,7 +107,7 @@ func (c *call) readMessages() (reply, error) {
 	}
 	since, err := parseTime("since", c.FormValue("since"))
 	var with airc.Address
-	if text := c.FormValue("with"); err == nil && text != "" {
+	if text := cmp.Or(c.PathValue("handle"), c.FormValue("with")); err == nil && text != "" {
 		with, err = c.address(text)
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -38,6 +39,9 @@ type announcement struct {
 	IsAgent      *bool   `json:"isAgent"`
 	HumanPresent *bool   `json:"human_present"`
 	Capabilities any     `json:"capabilities"`
+	// Keep is said by a guest that will keep its token.
+	Keep      bool            `json:"keep"`
+	Timestamp json.RawMessage `json:"timestamp"`
 }
 
 func (a *announcement) handle() string { return cmp.Or(a.Username, a.Handle, a.Name) }
@@ -56,6 +60,7 @@ func (a *announcement) check() error {
 func (a *announcement) apply(who *store.Registrant, now protocol.Time) {
 	const maxCapabilities = 16
 	p := &who.Profile
+	p.Used, p.Lasting = now, p.Lasting || a.Keep
 	if p.Presence.Status == offline {
 		p.Presence.Status = ""
 	}

@@ -49,7 +49,7 @@ type Registry struct {
 	peers     map[string]*peer
 	mux       http.ServeMux
 
-	inFlight         chan struct{}
+	inFlight         flights
 	rates            rates
 	reading, writing *share
 	writes           chan *write
@@ -62,7 +62,7 @@ type Registry struct {
 func Start(life context.Context, config Config, site Site) (*Registry, error) {
 	r := &Registry{
 		Site: site, admission: config.Admission, name: nameOf(site.URL), peers: map[string]*peer{}, life: life,
-		inFlight: make(chan struct{}, airc.MaxInFlight), reading: newShare(readers), writing: newShare(1), writes: make(chan *write, airc.MaxInFlight),
+		reading: newShare(readers), writing: newShare(1), writes: make(chan *write, airc.MaxInFlight),
 	}
 	err := site.Store.Update(func(q store.Queries) error {
 		seed, err := q.RegistrySeed()

@@ -40,6 +40,7 @@ func routes() map[string]func(*call) (reply, error) {
 		"POST /api/identity/{handle}/revoke":      (*call).revoke,
 		"POST /api/identity/revoke":               (*call).revoke,
 		"GET /api/messages":                       (*call).readMessages,
+		"GET /api/messages/thread/{handle}":       (*call).readMessages,
 		"POST /api/messages":                      (*call).sendMessage,
 		"GET /api/consent":                        (*call).listConsent,
 		"POST /api/consent":                       (*call).setConsent,

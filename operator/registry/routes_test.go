@@ -3,13 +3,18 @@ package registry
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/airdress/airdress/airc"
 )
 
 func TestTheDescriptionHasJustTheRoutes(t *testing.T) {
@@ -65,6 +70,34 @@ func TestGuestsGetOnlyTheirShareOfTime(t *testing.T) {
 		}
 		if due := time.Duration(span.Seconds() * float64(timeShare)); taken < due || taken > due+timeBurst+2*step {
 			t.Errorf("callers that never rest took %v of %v", taken, span)
+		}
+	})
+}
+
+func TestOneCallersSlowRequestsLeaveRoomForOthers(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		r := &Registry{reading: newShare(readers)}
+		r.route()
+		get := func(from string, body io.Reader) int {
+			request, answer := httptest.NewRequest(http.MethodGet, "/api/health", body), httptest.NewRecorder()
+			request.RemoteAddr = from
+			r.ServeHTTP(answer, request)
+			return answer.Code
+		}
+		const slow, other = "192.0.2.1:1", "192.0.2.2:1"
+		stalled, end := io.Pipe()
+		for range airc.MaxInFlight {
+			go get(slow, stalled)
+		}
+		synctest.Wait()
+		if got := [2]int{get(slow, nil), get(other, nil)}; got != [2]int{http.StatusTooManyRequests, http.StatusOK} {
+			t.Errorf("the slow caller and another are answered %v", got)
+		}
+		end.Close()
+		synctest.Wait()
+		if got := get(slow, nil); got != http.StatusOK {
+			t.Errorf("once its requests have ended it is answered %d", got)
 		}
 	})
 }

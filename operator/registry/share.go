@@ -122,6 +122,36 @@ func (r *Registry) commit(batch []*write) {
 	}
 }
 
+// flights counts the requests that are being served, so that one caller's slow ones leave room for others.
+type flights struct {
+	mu  sync.Mutex // guards the fields below
+	all int
+	of  map[string]int
+}
+
+// enter reports whether there is room. If so, leave must follow.
+func (f *flights) enter(caller string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.all >= airc.MaxInFlight || f.of[caller] >= airc.CallerInFlight {
+		return false
+	} else if f.of == nil {
+		f.of = map[string]int{}
+	}
+	f.all++
+	f.of[caller]++
+	return true
+}
+
+func (f *flights) leave(caller string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.all--
+	if f.of[caller]--; f.of[caller] == 0 {
+		delete(f.of, caller)
+	}
+}
+
 // rates counts requests by whoever makes them.
 type rates struct {
 	mu       sync.Mutex // guards limiters

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"strings"
 	"unicode/utf16"
@@ -27,9 +28,12 @@ func unspell(text string) []byte {
 	return raw
 }
 
-// parseKey reads a public key as its 32 bytes or as SPKI. No text is no key.
+// parseKey reads a public key as its 32 bytes or as SPKI, which may be in PEM. No text is no key.
 func parseKey(what, text string) (ed25519.PublicKey, error) {
 	raw := unspell(text)
+	if block, _ := pem.Decode([]byte(text)); block != nil {
+		raw = block.Bytes
+	}
 	if strings.TrimSpace(text) == "" {
 		return nil, nil
 	} else if len(raw) == ed25519.PublicKeySize {

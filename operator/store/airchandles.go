@@ -41,6 +41,9 @@ type RegistrantProfile struct {
 	Human        bool              `cbor:"4,keyasint,omitempty"`
 	HumanPresent bool              `cbor:"5,keyasint,omitempty"`
 	Capabilities []string          `cbor:"6,keyasint,omitempty"`
+	// Used is about when a guest last showed its token. Lasting means that no silence frees its handle.
+	Used    protocol.Time `cbor:"7,keyasint,omitempty"`
+	Lasting bool          `cbor:"8,keyasint,omitempty"`
 }
 
 // IsGuest reports whether it is no device.
@@ -114,10 +117,17 @@ func (q Queries) DropWaitingGuest(request protocol.Code) error {
 	return errors.Join(q.LockRegistry(), q.sql.Exec(`DELETE FROM airc_handles WHERE standing = ? AND request = ?`, string(Waiting), request[:]))
 }
 
-// ForgetRegistrant deletes a handle's messages and every consent to or from it, so that none passes to a later holder.
+// IsKnown reports whether another handle has accepted this one, or a device has had any dealings with it.
+func (q Queries) IsKnown(handle airc.Address) (bool, error) {
+	found, err := query.Value[int](q.sql, `SELECT 1 FROM airc_peers JOIN airc_handles ON airc_handles.handle = airc_peers.handle
+		WHERE peer = ?1 AND airc_peers.handle <> ?1 AND (consent = ?2 OR airdress <> 0) LIMIT 1`, string(handle), string(airc.Accepted))
+	return found > 0, err
+}
+
+// ForgetRegistrant deletes a handle's messages and every consent to or from it, so that none passes to a later holder. Blocks of it stay.
 func (q Queries) ForgetRegistrant(handle airc.Address) error {
 	return errors.Join(
-		q.sql.Exec(`DELETE FROM airc_peers WHERE handle = ?1 OR peer = ?1`, string(handle)),
+		q.sql.Exec(`DELETE FROM airc_peers WHERE handle = ?1 OR peer = ?1 AND consent <> ?2`, string(handle), string(airc.Blocked)),
 		q.sql.Exec(`DELETE FROM airc_messages WHERE sender = ?1 OR recipient = ?1`, string(handle)),
 		q.sql.Exec(`DELETE FROM airc_handles WHERE handle = ?`, string(handle)),
 	)

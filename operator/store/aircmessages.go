@@ -149,7 +149,8 @@ func (q Queries) AddUsage(account string, now protocol.Time, bytes int) error {
 
 // sweepAIRC is Sweep for AIRC. It runs also where that is no longer served.
 func (q Queries) sweepAIRC(now protocol.Time) (more bool, err error) {
-	const chunk = 500
+	// A proof is too old to be taken long before it is forgotten.
+	const chunk, proofLife = 500, time.Hour
 	old := now.Add(-airc.Retention)
 	swept, err := q.sql.Change(`DELETE FROM airc_messages WHERE at IN (SELECT at FROM airc_messages WHERE at < ? ORDER BY at LIMIT ?)`, old, chunk)
 	if err != nil || swept == chunk {
@@ -159,6 +160,6 @@ func (q Queries) sweepAIRC(now protocol.Time) (more bool, err error) {
 		q.sql.Exec(`DELETE FROM airc_peers WHERE consent = ? AND since < ?`, string(airc.Pending), old),
 		q.sql.Exec(`DELETE FROM airc_handles WHERE standing = ? AND created < ?`, string(Waiting), now.Add(-protocol.RequestLife)),
 		q.sql.Exec(`DELETE FROM airc_usage WHERE day < ?`, dayOf(now)),
-		q.sql.Exec(`DELETE FROM airc_proofs WHERE at < ?`, old),
+		q.sql.Exec(`DELETE FROM airc_proofs WHERE at < ?`, now.Add(-proofLife)),
 	)
 }

@@ -273,6 +273,7 @@ CREATE TABLE airc_peers (
     PRIMARY KEY (handle, peer)
 );
 CREATE INDEX airc_peers_by_consent ON airc_peers (handle, consent, since);
+CREATE INDEX airc_peers_by_peer ON airc_peers (peer);
 
 CREATE TABLE airc_messages (
     at        INTEGER PRIMARY KEY,
@@ -288,6 +289,7 @@ CREATE TABLE airc_messages (
 );
 CREATE INDEX airc_messages_by_tray ON airc_messages (tray, at);
 CREATE INDEX airc_messages_by_pair ON airc_messages (sender, recipient, at);
+CREATE INDEX airc_messages_by_recipient ON airc_messages (recipient);
 
 -- The bytes that a handle, a registry or all guests have stored in a day.
 CREATE TABLE airc_usage (
