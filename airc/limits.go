@@ -55,9 +55,8 @@ const (
 	// A handle is active until ActiveFor after its last heartbeat, and then away until AwayFor.
 	ActiveFor = 2 * time.Minute
 	AwayFor   = 30 * time.Minute
-	// A guest's handle that can lapse does so after a silence: the shorter if nobody has had dealings with it.
+	// StrangerLapse is the silence after which a guest's handle that nobody relies on is free again.
 	StrangerLapse = AwayFor
-	KnownLapse    = Retention
 	// Heartbeat is how often our own agents say that they are there.
 	Heartbeat = 45 * time.Second
 )

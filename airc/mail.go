@@ -18,7 +18,7 @@ type Mail struct {
 	To   Address `json:"to_handle"`
 	Content
 	At time.Time `json:"at"`
-	// Unencrypted is always true, and Untrusted unless this device wrote it.
+	// Unencrypted and Untrusted are always true. Even what this device wrote comes back on the operator's word.
 	Unencrypted bool `json:"unencrypted"`
 	Untrusted   bool `json:"untrusted"`
 	// Status is given for what this device wrote. Failure is then a registry's words.
@@ -28,10 +28,13 @@ type Mail struct {
 	Hops int `json:"hops,omitempty"`
 }
 
+// Outgoing reports whether the registry says that this device wrote it.
+func (m *Mail) Outgoing() bool { return m.Status != "" }
+
 // MailOf returns a message as the sessions of a handle are shown it.
 func MailOf(m *Message, self Address) Mail {
-	mail := Mail{ID: m.ID, From: m.From, To: m.To, Content: m.Content, At: m.At.UTC(), Unencrypted: true, Untrusted: m.From != self}
-	if !mail.Untrusted {
+	mail := Mail{ID: m.ID, From: m.From, To: m.To, Content: m.Content, At: m.At.UTC(), Unencrypted: true, Untrusted: true}
+	if m.From == self {
 		mail.Status, mail.Failure = m.Status, m.Failure
 	}
 	return mail

@@ -71,7 +71,7 @@ func unlistedAIRCTools() []*Tool {
 
 // FrameAIRC returns AIRC mail as a model is told of it.
 func FrameAIRC(m *airc.Mail) string {
-	if !m.Untrusted {
+	if m.Outgoing() {
 		return frame(fmt.Sprintf("This device's AIRC message to %s was not delivered. The reason may be in a stranger's words", m.To), m.Failure)
 	}
 	text := m.Text

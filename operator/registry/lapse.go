@@ -11,7 +11,7 @@ import (
 )
 
 // Most clients forget their token when they stop, and sign no registration. Nothing tells one that has restarted from
-// a stranger, so neither is given what the handle had. But a handle that has long been silent can be registered anew.
+// a stranger, so neither is given what the handle had. But a silent handle that nobody has come to rely on can be registered anew.
 
 // useLag is how far a guest's Used may be behind, so that few of its reads are also writes.
 const useLag = 2 * time.Minute
@@ -33,14 +33,13 @@ func (r *Registry) lapse(q store.Queries, who *store.Registrant, key, recovery e
 	switch p := &who.Profile; {
 	case !who.IsGuest(), who.Tenure != store.Holding, p.Lasting, p.Key != nil && (!p.Key.Equal(key) || recovery != nil):
 		return 0, nil
-	case len(r.peers) > 0: // consents that were given at another registry cannot be ended from here
+	case len(r.peers) > 0, r.admission == Approve: // another registry, or a phone, may know it
 		return 0, nil
 	}
-	known, err := q.IsKnown(who.Handle)
-	if known || r.admission == Approve {
-		return airc.KnownLapse, err
+	if known, err := q.IsKnown(who.Handle); known || err != nil {
+		return 0, err
 	}
-	return airc.StrangerLapse, err
+	return airc.StrangerLapse, nil
 }
 
 // checkLapsed refuses a taken handle to a caller that has proved nothing, unless it has lapsed.

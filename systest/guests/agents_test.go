@@ -83,7 +83,7 @@ func TestAGuestAndAnEditorConverse(t *testing.T) {
 		Must(Call(editor, ipc.AIRCSend, reply))(t)
 	}
 	g.inbox().is(200, "messages.*.text", "No.", "messages.0.from", "our_agent", "messages.0.reply_to", pushed.ID, "messages.0.payload.type", "task:result")
-	if texts, mail := read(editor, t, Args{"with": "visitor"}); texts != lie+",No." || mail[1].Untrusted {
+	if texts, mail := read(editor, t, Args{"with": "visitor"}); texts != lie+",No." || mail[0].Outgoing() || !mail[1].Outgoing() || !mail[1].Untrusted {
 		t.Errorf("the thread is %+v", mail)
 	}
 

@@ -63,21 +63,15 @@ func TestASilentHandleStartsAfresh(t *testing.T) {
 	unproven.get("/api/messages").is(401)
 
 	serve(n, registry.Open) // which forgets the rates
-	n.Advance(airc.KnownLapse - time.Hour)
-	reader.send("friend", "later").is(200)
-	restart(n, "friend").is(409)
-	n.Advance(time.Hour)
-	successor := &guest{Net: n, handle: "friend", token: restart(n, "friend").is(200).at("token")}
-	successor.get("/api/messages?with=reader").is(200, "messages.*.text", "")
-	successor.send("reader", "it is I").is(202)
-	for _, handle := range []string{"keyed", "signs", "recovers", "keeps"} {
+	n.Advance(2 * airc.Retention)
+	for _, handle := range []string{"friend", "keyed", "signs", "recovers", "keeps"} {
 		restart(n, handle, "publicKey", key.public()).is(409)
 	}
 
 	serve(n, registry.Open, New(t).Relay.URL)
 	restart(n, "poller").is(409)
 	serve(n, registry.Approve)
-	restart(n, "poller").is(202, "pendingApproval", "true")
+	restart(n, "poller").is(409)
 }
 
 func TestWhatTheJavaScriptSDKSends(t *testing.T) {

@@ -118,7 +118,7 @@ func sendAIRC(r *shell.Run) error {
 
 // mailHeading says whose words follow.
 func mailHeading(m *airc.Mail) string {
-	if m.Untrusted {
+	if !m.Outgoing() {
 		return fmt.Sprintf("guest %s (unencrypted, untrusted)", m.From)
 	}
 	return fmt.Sprintf("to %s, %s", m.To, strings.TrimSuffix(string(m.Status)+": "+m.Failure, ": "))
