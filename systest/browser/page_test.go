@@ -168,6 +168,7 @@ func (p *page) text(selector string) string {
 
 // findControl returns the middle of the last control that has a name and that a finger would hit.
 // A name is the control's label or its first line, and a tab's count does not belong to it.
+// If the control moves before the click, the click does nothing and window.missed stays set.
 const findControl = `(name) => {
 	if (window.routed === undefined) addEventListener("hashchange", () => window.routed = location.hash);
 	if ((window.routed ??= location.hash) !== location.hash) return null; // the last tap's screen is still to come
@@ -177,7 +178,13 @@ const findControl = `(name) => {
 		if (document.getAnimations().some((moving) => moving.animationName === "rise" && moving.playState === "running")) return null;
 		one.scrollIntoView({block: "nearest"});
 		const box = one.getBoundingClientRect(), middle = [box.x + box.width / 2, box.y + box.height / 2];
-		if (one.contains(document.elementFromPoint(...middle))) return middle;
+		if (!one.contains(document.elementFromPoint(...middle))) continue;
+		window.missed = true;
+		window.aim?.abort();
+		addEventListener("click", (event) => {
+			if (window.missed = !one.contains(event.target)) event.preventDefault(), event.stopImmediatePropagation();
+		}, {capture: true, once: true, signal: (window.aim = new AbortController()).signal});
+		return middle;
 	}
 }`
 
@@ -185,8 +192,14 @@ const findControl = `(name) => {
 func (p *page) tap(names ...string) {
 	p.t.Helper()
 	for _, name := range names {
-		at := await[[]float64](p, fmt.Sprintf("a control called %q", name), findControl, name)
-		p.do(chromedp.MouseClickXY(at[0], at[1]))
+		for tries, outcome := 0, ""; outcome != "hit"; tries++ {
+			if tries == 10 {
+				p.t.Fatalf("the control called %q keeps moving", name)
+			}
+			at := await[[]float64](p, fmt.Sprintf("a control called %q", name), findControl, name)
+			p.do(chromedp.MouseClickXY(at[0], at[1]))
+			outcome = await[string](p, "the tap", `() => window.missed ? "missed" : "hit"`)
+		}
 	}
 }
 

@@ -29,14 +29,20 @@ export function settings() {
     ["Name", state.name], ["Operator", state.operator], ["Fingerprint", h("code", {}, state.fingerprint)],
     ["This phone's keys", kept ? "Kept until you remove them" : "The browser may delete them to make room. Install the app, and keep your recovery code."],
   ]));
+  const column = h("div", "column",
+    h("div", "portrait", avatar(state.label, "phone"), h("h2", { dir: "auto" }, state.label)),
+    ...further.map(({ node }) => node), card("Airdress", about),
+    h("div", "choices", button("", move, "Change operator"), button("danger", erase, "Remove phone")));
+  // Cards grow as they load, and would move a button from under a finger. An operator that is away is not waited for.
+  column.style.visibility = "hidden";
+  const reveal = () => column.style.removeProperty("visibility");
+  setTimeout(reveal, 400);
   return {
-    node: pane({ back: to("devices"), title: "This phone" }, h("div", "scroll board", h("div", "column",
-      h("div", "portrait", avatar(state.label, "phone"), h("h2", { dir: "auto" }, state.label)),
-      ...further.map(({ node }) => node), card("Airdress", about),
-      h("div", "choices", button("", move, "Change operator"), button("danger", erase, "Remove phone"))))),
+    node: pane({ back: to("devices"), title: "This phone" }, h("div", "scroll board", column)),
     async refresh() {
       show(await navigator.storage.persisted());
       await Promise.all(further.map((view) => view.refresh?.()));
+      reveal();
     },
   };
 }
