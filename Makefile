@@ -11,7 +11,7 @@ BUILD_FLAGS = -trimpath -tags urfave_cli_no_docs,phoneapp -ldflags '$(STRIP) -X 
 
 export CGO_ENABLED := 0
 
-.PHONY: app build install dist test test-postgres fuzz lint up bench bench-json bench-wide bench-build
+.PHONY: app build install dist test test-postgres test-race fuzz lint up bench bench-json bench-wide bench-build
 
 # The phone's code as WebAssembly. Its builder runs here, whatever the binaries are for.
 app:
@@ -39,9 +39,13 @@ dist: app
 test:
 	go test ./...
 
-# The tests that run an operator, again with two replicas on a PostgreSQL cluster of their own.
+# The tests that run an operator, again with two replicas on a PostgreSQL cluster of their own. A browser sees no difference.
 test-postgres:
-	bash .ci/with-postgres go test ./operator/... ./systest/... ./bus/replica ./chat/... ./internal/member/...
+	bash .ci/with-postgres go test $$(go list ./operator/... ./systest/... ./bus/replica ./chat/... ./internal/member/... | grep -v /browser)
+
+# The tests again under the race detector, which sees nothing in a browser. Scripts would start too many slowed processes.
+test-race:
+	CGO_ENABLED=1 go test -race -skip '^TestScripts$$' $$(go list ./... | grep -v /browser)
 
 # Runs every fuzz target in PACKAGES for FUZZTIME. Go saves a failing input under testdata/fuzz, where `make test` replays it.
 # SQLite gets no coverage counters: the fuzzer would read them all after every input.
