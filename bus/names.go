@@ -2,7 +2,6 @@ package bus
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -117,14 +116,14 @@ func Mentions(text string) (names []string) {
 	if !strings.Contains(text, "@") {
 		return nil
 	}
-	for _, match := range mention.FindAllStringSubmatch(text, most) {
+	for _, match := range mention().FindAllStringSubmatch(text, most) {
 		names = append(names, strings.ToLower(strings.TrimRight(match[1], "-")))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-var mention = regexp.MustCompile(`(?:^|[^\w@./-])@(-*[A-Za-z0-9][A-Za-z0-9-]*)`)
+var mention = protocol.Pattern(`(?:^|[^\w@./-])@(-*[A-Za-z0-9][A-Za-z0-9-]*)`)
 
 // SessionNameFrom makes a session's name out of any text, such as a folder's name.
 func SessionNameFrom(text string) string {

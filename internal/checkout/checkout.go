@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -49,11 +48,11 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 
 // remoteForm takes the host and the path from each way of writing a remote, and drops any password.
 // Only a URL has a port: in host:42/app, 42 is a folder.
-var remoteForm = regexp.MustCompile(`^(?:\w[\w+]*://(?:[^/]*@)?([^:/]+)(?::\d+/|[:/]+)|(?:[^@/]*@)?([^:/]+)[:/]+)(.+?)(?:\.git)?/*$`)
+var remoteForm = protocol.Pattern(`^(?:\w[\w+]*://(?:[^/]*@)?([^:/]+)(?::\d+/|[:/]+)|(?:[^@/]*@)?([^:/]+)[:/]+)(.+?)(?:\.git)?/*$`)
 
 // remoteName returns a remote's host and path, or "" if it has none.
 func remoteName(remote string) string {
-	parts := remoteForm.FindStringSubmatch(remote)
+	parts := remoteForm().FindStringSubmatch(remote)
 	if parts == nil {
 		return ""
 	}

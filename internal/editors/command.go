@@ -3,12 +3,12 @@ package editors
 import (
 	"cmp"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 // Target is what an editor is to run. An empty Airdress or StateDir keeps what its settings say.
@@ -28,11 +28,11 @@ var (
 )
 
 // expanded matches what some editor would replace in a setting, with no way to quote it.
-var expanded = regexp.MustCompile(`\$[\w{]|\{(env|file):|\p{Cc}|\x{FFFD}`)
+var expanded = protocol.Pattern(`\$[\w{]|\{(env|file):|\p{Cc}|\x{FFFD}`)
 
 func (t Target) check() error {
 	for _, text := range []string{t.Binary, t.Airdress, t.StateDir} {
-		if found := expanded.FindString(text); found != "" {
+		if found := expanded().FindString(text); found != "" {
 			return fault.New(fault.Invalid, "editors would not read the %q in %q as it stands", found, text).WithHint("use a path or name without it")
 		}
 	}
@@ -106,13 +106,13 @@ const (
 	shellWord  = `(?:` + shellPiece + `)+`
 )
 
-var piecePattern, wordPattern = regexp.MustCompile(shellPiece), regexp.MustCompile(shellWord)
+var piecePattern, wordPattern = protocol.Pattern(shellPiece), protocol.Pattern(shellWord)
 
 // splitWords undoes joinWords. It expands nothing.
 func splitWords(line string) []string {
-	words := wordPattern.FindAllString(line, -1)
+	words := wordPattern().FindAllString(line, -1)
 	for i, word := range words {
-		words[i] = piecePattern.ReplaceAllStringFunc(word, func(piece string) string {
+		words[i] = piecePattern().ReplaceAllStringFunc(word, func(piece string) string {
 			switch piece[0] {
 			case '\\':
 				return piece[1:]

@@ -10,6 +10,7 @@ import (
 
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/userfile"
 )
 
@@ -19,8 +20,8 @@ const (
 )
 
 var (
-	gitLine      = regexp.MustCompile(`(?m)^.*` + regexp.QuoteMeta(gitMark) + `\r?\n`)
-	shellShebang = regexp.MustCompile(`^#!.*[/ ](sh|ash|bash|dash|ksh|zsh)([ \t].*)?\n`)
+	gitLine      = protocol.Pattern(`(?m)^.*` + regexp.QuoteMeta(gitMark) + `\r?\n`)
+	shellShebang = protocol.Pattern(`^#!.*[/ ](sh|ash|bash|dash|ksh|zsh)([ \t].*)?\n`)
 )
 
 // addGit puts one line at the top of the pre-commit hook, where no `exit` or `exec` of the user's can skip it.
@@ -34,9 +35,9 @@ func (p *Plan) addGit(request Request) error {
 	if err != nil {
 		return err
 	}
-	old := gitLine.FindString(file.Text)
+	old := gitLine().FindString(file.Text)
 	if request.Remove {
-		file.Text = gitLine.ReplaceAllLiteralString(file.Text, "")
+		file.Text = gitLine().ReplaceAllLiteralString(file.Text, "")
 		return p.add(Git, file, bareScript, []string{"remove the check of claims"})
 	}
 
@@ -50,13 +51,13 @@ func (p *Plan) addGit(request Request) error {
 	if file.Text == "" {
 		file.Text = bareScript
 	}
-	shebang := shellShebang.FindString(file.Text)
+	shebang := shellShebang().FindString(file.Text)
 	switch {
 	case file.Mode&0o100 == 0:
 		return fault.New(fault.Refused, "%s is not executable, so git does not run it", file.Path).
 			WithHint("switch it on with chmod +x, or move it away, then try again")
 	case old != "":
-		file.Text = gitLine.ReplaceAllLiteralString(file.Text, line)
+		file.Text = gitLine().ReplaceAllLiteralString(file.Text, line)
 	case shebang == "" && (strings.HasPrefix(file.Text, "#!") || strings.ContainsRune(file.Text, 0)):
 		return fault.New(fault.Refused, "%s is not a shell script", file.Path).WithHint("make it run `%s`, and fail if that does", command)
 	default: // git gives a script without a #! line to sh

@@ -3,16 +3,16 @@ package editors
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 // hookCommand captures, from a hook's shell command: the user's variables, the
 // program, the event, the flags that setup writes, and whatever the user added.
-var hookCommand = regexp.MustCompile(`(?s)^(\s*(?:\w+=` + shellWord + `\s+)*)(` + shellWord + `)\s+hook\s+(\w+)` +
+var hookCommand = protocol.Pattern(`(?s)^(\s*(?:\w+=` + shellWord + `\s+)*)(` + shellWord + `)\s+hook\s+(\w+)` +
 	`((?:\s+(?:--harness|--airdress|-A|--state-dir)(?:=|\s+)` + shellWord + `)*)(.*)$`)
 
 // wired is one of airdress's hooks in an editor's settings.
@@ -38,7 +38,7 @@ func (e *editor) wiredHooks(d *document, t Target) []wired {
 			}
 		}
 		for _, at := range places {
-			parts := hookCommand.FindStringSubmatch(get[string](d, at.to("command")))
+			parts := hookCommand().FindStringSubmatch(get[string](d, at.to("command")))
 			if parts == nil {
 				continue
 			}

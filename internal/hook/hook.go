@@ -6,11 +6,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 // The events.
@@ -111,12 +111,12 @@ func (c *Call) Dir() string {
 }
 
 // patchPath matches the lines of Codex's patches that name a file.
-var patchPath = regexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): +(.+?)\s*$`)
+var patchPath = protocol.Pattern(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): +(.+?)\s*$`)
 
 // Paths returns the files that an edit would change.
 func (c *Call) Paths() []string {
 	paths := []string{c.input.Tool.FilePath, c.input.Tool.NotebookPath}
-	for _, match := range patchPath.FindAllStringSubmatch(c.input.Tool.Patch, -1) {
+	for _, match := range patchPath().FindAllStringSubmatch(c.input.Tool.Patch, -1) {
 		paths = append(paths, match[1])
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })

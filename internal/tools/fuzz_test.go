@@ -47,12 +47,12 @@ func FuzzFraming(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		framed := FrameItem(&bus.Item{Content: text})
 		lines := strings.Split(framed, "\n")
-		if boundary := lines[1]; lines[len(lines)-1] != boundary || strings.Count(framed, boundary) != 3 || tag.MatchString(framed) || protocol.Printable(framed) != framed {
+		if boundary := lines[1]; lines[len(lines)-1] != boundary || strings.Count(framed, boundary) != 3 || tag().MatchString(framed) || protocol.Printable(framed) != framed {
 			t.Fatalf("framed as %q", framed)
 		}
 		var got string
 		result := AsText(encode(text))
-		if err := json.Unmarshal([]byte(result), &got); err != nil || got != string([]rune(text)) || tag.MatchString(result) {
+		if err := json.Unmarshal([]byte(result), &got); err != nil || got != string([]rune(text)) || tag().MatchString(result) {
 			t.Fatalf("as a result it is %q: %v", result, err)
 		}
 	})

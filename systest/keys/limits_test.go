@@ -39,7 +39,7 @@ func refusedWith(t *testing.T, err error, code fault.Code, words string) {
 func bare(n *Net, as *Machine) *websocket.Conn {
 	t := n.T
 	t.Helper()
-	socket, _, err := websocket.Dial(n.Ctx(), n.Relay.URL+protocol.Path, nil)
+	socket, _, err := websocket.Dial(n.Ctx(), n.Relay.URL+protocol.Path, nil) //nolint:bodyclose // the library closes it
 	Check(t, err)
 	t.Cleanup(func() { _ = socket.CloseNow() })
 	_, _, err = socket.Read(n.Ctx())

@@ -1,16 +1,14 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/airdress/airdress/internal/protocol"
 )
 
 // suggestion matches a command in a hint that acts on one airdress which the machine knows already.
-var suggestion = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("`(?:airdress (?:bus|chat|doctor|hook|setup|auth (?:status|logout|move)|" +
-		"context|inbox|closeout|gate|suggestion|todo|live|subscriptions|handle|profile|contacts|airc)|airdress-agent (?:device|service|phone))\\b[^`]*`")
-})
+var suggestion = protocol.Pattern("`(?:airdress (?:bus|chat|doctor|hook|setup|auth (?:status|logout|move)|" +
+	"context|inbox|closeout|gate|suggestion|todo|live|subscriptions|handle|profile|contacts|airc)|airdress-agent (?:device|service|phone))\\b[^`]*`")
 
 // Aim adds -A to the commands that a hint suggests after the command failed, if that named an airdress.
 // It leaves a phone's commands alone unless a phone's failed, and the other way round, since each has its own names.
