@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/airdress/airdress/internal/roster"
 	. "github.com/airdress/airdress/internal/testnet"
@@ -97,7 +98,11 @@ func (g *guest) awaits(path, field, want string) {
 	g.T.Helper()
 	Eventually(g.T, fmt.Sprintf("%s of %s to be %q", field, path, want), func() bool {
 		got := g.get(path)
-		return got.status == 200 && got.at(field) == want
+		if got.status == 200 && got.at(field) == want {
+			return true
+		}
+		time.Sleep(100 * time.Millisecond) // to stay within a guest's rate
+		return false
 	})
 }
 
