@@ -41,6 +41,9 @@ func history(ctx context.Context, s *scene) error {
 	}
 	s.notePeaks("so far")
 	s.command(ctx, pair.Writer, nil, "airdress-agent device status")
+	for _, command := range []string{"inbox", "context", "closeout", "todo create chore", "todo list"} {
+		s.command(ctx, pair.Writer, nil, "airdress "+command+" --session-name "+viaCLI)
+	}
 	if err := s.phoneCatchesUp(ctx, pair.World); err != nil {
 		return err
 	}
