@@ -28,7 +28,7 @@ type line struct {
 	outbox outbox
 }
 
-// errRedial ends a connection that follows the wrong set of logs, or showed an inherited lineage.
+// errRedial ends a connection that follows the wrong set of logs, showed an inherited lineage, or was made across a sleep.
 var errRedial = fault.New(fault.Unreachable, "the device is reconnecting")
 
 const copyAlert = "the operator has seen this device run from another copy of its state folder, so this copy sends nothing"
@@ -120,12 +120,13 @@ func (m *Member) connect(self *identity) error {
 	m.mu.Unlock()
 
 	endpoint, token := m.config.Locate()
+	dialled := protocol.At(m.config.Now())
 	conn, err := link.Dial(m.life, endpoint, func(frame *protocol.Frame) error { return m.receive(frame, follow.Topics) })
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := m.noteTime(conn.Challenge.Now); err != nil {
+	if err := m.noteTime(dialled, conn.Challenge.Now); err != nil {
 		return err
 	}
 	status, err := link.Call(m.life, conn, protocol.OpHello, protocol.Hello{
@@ -174,8 +175,11 @@ func (m *Member) acceptLineage(self *identity) error {
 	return errRedial
 }
 
-func (m *Member) noteTime(operator protocol.Time) error {
+func (m *Member) noteTime(dialled, operator protocol.Time) error {
 	local := protocol.At(m.config.Now())
+	if local.Sub(dialled) > time.Minute {
+		return errRedial // the machine slept meanwhile, so the operator's time is stale
+	}
 	if err := protocol.CheckClocks(local, operator); err != nil {
 		return err
 	}
