@@ -27,28 +27,24 @@ func (c *call) noteUse() {
 	})
 }
 
-// lapse returns the silence after which a handle may be registered anew with some keys, or zero if none will do.
+// mayLapse reports whether silence lets a handle be registered anew with some keys.
 // A handle stays with its key, whose holder can so always take it back by signing.
-func (r *Registry) lapse(q store.Queries, who *store.Registrant, key, recovery ed25519.PublicKey) (time.Duration, error) {
+func (r *Registry) mayLapse(q store.Queries, who *store.Registrant, key, recovery ed25519.PublicKey) (bool, error) {
 	switch p := &who.Profile; {
 	case !who.IsGuest(), who.Tenure != store.Holding, p.Lasting, p.Key != nil && (!p.Key.Equal(key) || recovery != nil):
-		return 0, nil
+		return false, nil
 	case len(r.peers) > 0, r.admission == Approve: // another registry, or a phone, may know it
-		return 0, nil
+		return false, nil
 	}
-	if known, err := q.IsKnown(who.Handle); known || err != nil {
-		return 0, err
-	}
-	return airc.StrangerLapse, nil
+	known, err := q.IsKnown(who.Handle)
+	return !known && err == nil, err
 }
 
 // checkLapsed refuses a taken handle to a caller that has proved nothing, unless it has lapsed.
 func (r *Registry) checkLapsed(q store.Queries, who *store.Registrant, wanted *store.RegistrantProfile, now protocol.Time) error {
-	silence, err := r.lapse(q, who, wanted.Key, wanted.RecoveryKey)
-	if silence == 0 || err != nil {
+	may, err := r.mayLapse(q, who, wanted.Key, wanted.RecoveryKey)
+	if !may || now.Sub(max(who.Profile.Used, who.Seen)) < airc.StrangerLapse+useLag {
 		return cmp.Or(err, errNotYours(who.Handle))
-	} else if now.Sub(max(who.Profile.Used, who.Seen)) < silence+useLag {
-		return errNotYours(who.Handle)
 	}
 	return nil
 }
