@@ -2,11 +2,13 @@ package device
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/fsnotify/fsnotify"
 	"github.com/gofrs/flock"
 
+	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/statefile"
 )
@@ -73,6 +75,14 @@ const turnstile = ".turn"
 // LockInTurn is Lock among processes that take turns. With ask set, it tells a
 // holder that is watching Wanted to let go.
 func (f Folder) LockInTurn(ctx context.Context, p profile.Profile, ask bool) (*Lock, error) {
+	lock, err := f.takeTurn(ctx, p, ask)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fault.New(fault.Unreachable, "another command has the phone in %s open", f.Dir).WithHint("try again when it has ended")
+	}
+	return lock, err
+}
+
+func (f Folder) takeTurn(ctx context.Context, p profile.Profile, ask bool) (*Lock, error) {
 	turn, err := f.await(ctx, p, turnstile)
 	if err != nil {
 		return nil, err

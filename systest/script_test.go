@@ -83,6 +83,8 @@ var scriptCommands = map[string]func(*script, []string){
 	"lacks FOLDER TEXT":               (*script).lacks,
 	"certificate":                     (*script).certificate,
 	"terminate NAME":                  func(s *script, a []string) { s.Check(s.process(a[0]).Process.Signal(syscall.SIGTERM)) },
+	"freeze NAME":                     func(s *script, a []string) { s.Check(s.process(a[0]).Process.Signal(syscall.SIGSTOP)) },
+	"thaw NAME":                       func(s *script, a []string) { s.Check(s.process(a[0]).Process.Signal(syscall.SIGCONT)) },
 	"port VARIABLE":                   func(s *script, a []string) { s.Setenv(a[0], freePort()) },
 	"get URL STATUS [GONE]":           (*script).get,
 	"nginx PORT OPERATOR_PORT":        (*script).nginx,

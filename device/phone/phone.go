@@ -71,7 +71,7 @@ func Start(ctx context.Context, m *member.Member) (*Phone, error) {
 		return nil, err
 	}
 	// A group that cannot be mended must not keep the owner from revoking a device.
-	if err := m.Tend(ctx); err != nil {
+	if err := m.Tend(ctx); err != nil && !errors.Is(err, context.Canceled) {
 		m.Log().Warn("tending the groups failed", "error", err)
 	}
 	return p, nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/fsnotify/fsnotify"
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/bus/team"
@@ -110,8 +109,8 @@ func (w *liveWatcher) begin(p *phone.Phone) error {
 }
 
 // attend shows what comes and sends what is typed, until the conversation is stopped or another command wants the vault.
-func (w *liveWatcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, err error) {
-	ctx, cancel := w.run.Bounded()
+func (w *liveWatcher) attend(holding context.Context, p *phone.Phone) (quit bool, err error) {
+	ctx, cancel := context.WithTimeout(holding, w.run.Timeout)
 	w.reportOnce(p.Bus.Sync(ctx))
 	cancel()
 	for {
@@ -126,10 +125,8 @@ func (w *liveWatcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit boo
 				return true, nil
 			}
 			w.report(w.steer(p, line))
-		case <-wanted.Events:
+		case <-holding.Done():
 			return false, nil
-		case <-w.run.Done():
-			return true, nil
 		case <-p.Done():
 			return true, p.Err()
 		}

@@ -80,12 +80,8 @@ func (v *phoneVault) here(r *shell.Run) string {
 	return common.Here(r, v.profile, "phone-dir", v.folder.Dir)
 }
 
-// open starts the phone. With ask set, a `phone watch` that has it open steps aside.
-func (v *phoneVault) open(ctx context.Context, ask bool) (*phone.Terminal, error) {
-	lock, err := v.folder.LockInTurn(ctx, v.profile, ask)
-	if err != nil {
-		return nil, err
-	}
+// open starts the phone, or releases the lock.
+func (v *phoneVault) open(ctx context.Context, lock *device.Lock) (*phone.Terminal, error) {
 	t, err := phone.Open(ctx, lock, device.Opening{Secret: v.secret})
 	if err == nil {
 		t.Exposed = !hasPassphrase(v.folder.Dir)
@@ -131,8 +127,11 @@ func (v *phoneVault) try(r *shell.Run, work func(context.Context, *phone.Phone) 
 		late = errors.Is(ctx.Err(), context.DeadlineExceeded)
 	}
 	var t *phone.Terminal
-	within(func(ctx context.Context) (err error) {
-		t, err = v.open(ctx, true)
+	within(func(ctx context.Context) error {
+		lock, err := v.folder.LockInTurn(ctx, v.profile, true)
+		if err == nil {
+			t, err = v.open(ctx, lock)
+		}
 		return err
 	})
 	if err == nil {

@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
 
 	"github.com/airdress/airdress/chat"
 	"github.com/airdress/airdress/chat/transcript"
@@ -47,42 +44,6 @@ func watch(r *shell.Run) error {
 	return w.keepOpen(w.begin, w.attend)
 }
 
-// keepOpen opens the phone and calls begin. It then calls attend, and opens the phone again whenever that has stepped aside.
-func (w *watcher) keepOpen(begin func(*phone.Phone) error, attend func(*phone.Phone, *fsnotify.Watcher) (quit bool, err error)) error {
-	r := w.run
-	v, err := findPhone(r, r.Airdress)
-	if err == nil {
-		err = v.unlock(r.Ctx())
-	}
-	if err != nil {
-		return err
-	}
-	wanted, err := v.folder.Wanted(v.profile)
-	if err != nil {
-		return err
-	}
-	defer wanted.Close()
-	for first, quit := true, false; !quit && r.Err() == nil; first = false {
-		t, err := v.open(r.Ctx(), false)
-		if !first && fault.Is(err, fault.Unreachable) {
-			quit = w.outwait(err)
-			continue
-		} else if err != nil {
-			return err
-		}
-		if first {
-			err = begin(t.Phone)
-		}
-		if err == nil {
-			quit, err = attend(t.Phone, wanted)
-		}
-		if t.Close(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (w *watcher) begin(p *phone.Phone) error {
 	r := w.run
 	if r.Arg(0) != "" {
@@ -108,36 +69,10 @@ func (w *watcher) readLines() {
 	}
 }
 
-// outwait pauses while the phone cannot be opened again because the operator is away. A line typed meanwhile is refused.
-func (w *watcher) outwait(why error) (quit bool) {
-	const pause = 500 * time.Millisecond
-	select {
-	case line := <-w.lines:
-		if quit = isQuit(line); !quit {
-			w.report(why)
-		}
-	case <-time.After(pause):
-	case <-w.run.Done():
-	}
-	return quit
-}
-
 func isQuit(line string) bool { return strings.EqualFold(strings.TrimSpace(line), "/quit") }
 
 // attend shows what comes and obeys what is typed, until it must quit or another command wants the vault.
-func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, err error) {
-	// Looking for requests may wait for an operator that is away, and must not keep another command waiting too.
-	holding, stepAside := context.WithCancel(w.run.Ctx())
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	defer stepAside()
-	watching.Go(func() {
-		select {
-		case <-wanted.Events:
-			stepAside()
-		case <-holding.Done():
-		}
-	})
+func (w *watcher) attend(holding context.Context, p *phone.Phone) (quit bool, err error) {
 	w.report(w.showMessages(p))
 	changed, stepped := p.Changed(), p.Bus.TeamChanged()
 	w.reportOnce(w.showRequests(holding, p))
@@ -160,7 +95,7 @@ func (w *watcher) attend(p *phone.Phone, wanted *fsnotify.Watcher) (quit bool, e
 			}
 			w.report(w.obey(p, line))
 		case <-holding.Done():
-			return w.run.Err() != nil, nil
+			return false, nil
 		case <-p.Done():
 			return true, p.Err()
 		}
