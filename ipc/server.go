@@ -14,6 +14,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/leak"
 )
 
 // maxCallsAtOnce is how many calls of one connection run together. Further ones wait unread.
@@ -136,7 +137,7 @@ func (p *Peer) serve(server context.Context, handler Handler) {
 	for {
 		line, err := p.wire.readLine(MaxCall)
 		if errors.Is(err, errLineTooLong) {
-			p.refuse(nil, rpcParseError, errCallTooLarge)
+			p.refuse(nil, rpcParseError, errCallTooLarge, "")
 			continue
 		} else if err != nil {
 			return
@@ -145,7 +146,7 @@ func (p *Peer) serve(server context.Context, handler Handler) {
 		switch err := Unmarshal(line, &call); {
 		case len(bytes.TrimSpace(line)) == 0:
 		case err != nil:
-			p.refuse(nil, rpcParseError, fault.New(fault.Invalid, "the line is not one JSON-RPC object: %v", err))
+			p.refuse(nil, rpcParseError, fault.New(fault.Invalid, "the line is not one JSON-RPC object: %v", err), string(line))
 		case call.Method == cancelCall:
 			p.cancel(call.Params)
 		case call.Method == string(MethodHello):
@@ -215,19 +216,20 @@ func (p *Peer) answer(ctx, server context.Context, handler Handler, call *messag
 	case server.Err() != nil:
 		// The client sees the socket close, and repeats the call with the next host.
 	case errors.Is(err, ErrNoMethod):
-		p.refuse(call.ID, rpcNoMethod, fault.New(fault.VersionMismatch, "the host has no method %.80q", call.Method))
+		p.refuse(call.ID, rpcNoMethod, fault.New(fault.VersionMismatch, "the host has no method %.80q", call.Method), call.Method)
 	case fault.Is(err, fault.Invalid):
-		p.refuse(call.ID, rpcBadParams, err)
+		p.refuse(call.ID, rpcBadParams, err, string(call.Params))
 	default:
-		p.refuse(call.ID, rpcFault, err)
+		p.refuse(call.ID, rpcFault, err, string(call.Params))
 	}
 }
 
-func (p *Peer) refuse(id json.RawMessage, number int, err error) {
+// refuse sends a failure, without any secret that it repeats of what was typed.
+func (p *Peer) refuse(id json.RawMessage, number int, err error, typed string) {
 	if id == nil {
 		id = json.RawMessage("null")
 	}
-	why := fault.From(err)
+	why := leak.Withhold(err, typed)
 	if line, err := encode(message[any]{ID: id, Error: &rpcError{Code: number, Message: why.Message, Data: why}}); err == nil {
 		p.wire.send(line, false)
 	}

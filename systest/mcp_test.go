@@ -109,6 +109,23 @@ func TestValuesThatArriveAsStringsAreCoerced(t *testing.T) {
 	s.refusal("bus_read", Args{"limit": "many"}, fault.Invalid)
 }
 
+func TestNoDoorsErrorRepeatsATokenThatWasTypedInTheWrongPlace(t *testing.T) {
+	t.Parallel()
+	studio := New(t).Device("studio")
+	body := strings.Repeat("Qm4Zr8Tk2Wv6Yb1Nc5Hd9Jf3Lg7Ps0Xa", 3)
+	token, s := "sk-ant-api03-"+body, deskAt(t, studio).serve()
+	socket := Must(ipc.Dial(t.Context(), studio.Host.Socket, ipc.Hello{SessionName: "script"}, nil))(t)
+	defer socket.Close()
+	withholds := func(text string) { t.Helper(); says(t, strings.ToLower(text), "[a", "!"+strings.ToLower(body[:12])) }
+	for tool, args := range map[string]Args{
+		"bus_post": {"to_session": token, "content": "hello"}, "bus_read": {"topic": token}, "bus_thread": {"message_id": token}, "bus_topics": {token: 1},
+	} {
+		withholds(s.refusal(tool, args, fault.Invalid).Message)
+		withholds(Failure(socket.CallRaw(t.Context(), tool, args)).Error())
+	}
+	withholds(Failure(socket.CallRaw(t.Context(), token, nil)).Error())
+}
+
 func TestAWaitBlocksNothingAndConsumesNothingOnceCancelled(t *testing.T) {
 	t.Parallel()
 	if ipc.DefaultWait >= 50*time.Second {

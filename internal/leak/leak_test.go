@@ -160,6 +160,32 @@ func TestFindingsNameTheLineAndNeverTheSecret(t *testing.T) {
 	}
 }
 
+func TestAFailureRepeatsNoSecretHoweverItQuotesIt(t *testing.T) {
+	for name, text := range seeded().secrets() {
+		for _, echoed := range []string{text, strings.ToLower(text), text[:len(text)*3/4]} {
+			why := Withhold(fault.New(fault.Invalid, "%q is not a name", echoed).WithHint("try %s", echoed), `{"name":`+quoted(text)+`}`)
+			for _, shown := range []string{why.Message, why.Hint} {
+				shown = strings.ReplaceAll(shown, Find(text)[0].What, "")
+				for i := 0; i+echo <= len(echoed); i++ {
+					if part := echoed[i : i+echo]; strings.Contains(shown, part) && echoed != text && !strings.ContainsAny(part, "\r\n") {
+						t.Fatalf("%s: %q", name, shown)
+					}
+				}
+				if strings.Contains(shown, text[len(text)-echo:]) {
+					t.Fatalf("%s: %q", name, shown)
+				}
+			}
+			if why.Code != fault.Invalid || !strings.HasSuffix(why.Message, " is not a name") {
+				t.Errorf("%s: %+v", name, why)
+			}
+		}
+	}
+	plain := fault.New(fault.NotFound, "there is no topic %q", "release-planning")
+	if why := Withhold(plain, `{"topic":"release-planning","content":"`+seeded().secrets()["GitHub"]+`"}`); *why != *plain {
+		t.Errorf("%+v", why)
+	}
+}
+
 func FuzzFind(f *testing.F) {
 	for _, s := range seeded().secrets() {
 		f.Add(quoted(s))

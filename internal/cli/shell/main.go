@@ -49,8 +49,8 @@ func Main(name, usage string, commands []*cli.Command, args []string) int {
 	failure := fault.From(err)
 	airdress, _ := line.given(0, flagAirdress)
 	// A failure may repeat what was typed, and standard error often ends in a log.
-	hint := Aim(failure.Hint, airdress, line.path.String())
-	report(&fault.Error{Code: failure.Code, Message: leak.Mask(failure.Message), Hint: leak.Mask(hint)}, line)
+	aimed := failure.WithHint("%s", Aim(failure.Hint, airdress, line.path.String()))
+	report(leak.Withhold(aimed, strings.Join(args[1:], `"`)), line)
 	return failure.Code.ExitStatus()
 }
 

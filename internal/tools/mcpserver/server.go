@@ -9,7 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/leak"
 	"github.com/airdress/airdress/internal/tools"
 	"github.com/airdress/airdress/ipc"
 )
@@ -52,6 +52,7 @@ func newServer(config Config, call caller, options mcp.ServerOptions) *mcp.Serve
 				if tool := tools.Named(asked.Params.Name); slices.Contains(tools.Table, tool) {
 					return config.run(ctx, asked, tool, call), nil
 				}
+				asked.Params.Name = leak.Mask(asked.Params.Name) // the refusal repeats it
 			}
 			result, err := next(ctx, method, request)
 			if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
@@ -110,7 +111,7 @@ func answer(request *mcp.CallToolRequest, result json.RawMessage) *mcp.CallToolR
 }
 
 func failure(request *mcp.CallToolRequest, err error) *mcp.CallToolResult {
-	encoded, _ := ipc.Marshal(fault.From(err)) // three strings
+	encoded, _ := ipc.Marshal(leak.Withhold(err, string(request.Params.Arguments))) // three strings
 	result := answer(request, encoded)
 	result.IsError = true
 	return result
