@@ -20,7 +20,12 @@ func chat(ctx context.Context, s *scene) error {
 		return err
 	}
 	id := started.Text("conversation_id")
-	if err := s.fillConversation(ctx, pair, id); err != nil {
+	for _, m := range []*rig.Machine{pair.Writer, pair.Reader} {
+		if _, err := pair.Phone(ctx, "chat", "assign", id, m.Name); err != nil {
+			return err
+		}
+	}
+	if err := s.fillChat(ctx, pair.Reader, pair.Writer, id); err != nil {
 		return err
 	}
 	if err := s.phoneCatchesUp(ctx, pair.World); err != nil {
@@ -30,14 +35,10 @@ func chat(ctx context.Context, s *scene) error {
 		s.do(s.other, "chat_send", rig.Fields{"conversation_id": id, "text": "hello"})
 		return rig.Fields{}
 	}
-	if err := s.timeTools(ctx, pair, chatWays, []step{
+	if err := s.timeTools(ctx, pair, chatWays, append([]step{
 		{"chat_device_join", "when approved", fixed(rig.Fields{}), ""},
-		{"chat_conversations", "", fixed(rig.Fields{}), id},
-		{"chat_read", "first page", fixed(rig.Fields{"conversation_id": id}), load.Word},
-		{"chat_read", "last page", fixed(rig.Fields{"conversation_id": id, "cursor": fmt.Sprint(max(s.size-20, 0))}), load.Word},
 		{"chat_read", "unread", fromOther, `"text"`},
-		{"chat_send", "", fixed(rig.Fields{"conversation_id": id, "text": "hello"}), `"message_id"`},
-	}); err != nil {
+	}, chatSteps(id, s.size)...)); err != nil {
 		return err
 	}
 	values := map[string]string{"C": id}
@@ -51,26 +52,32 @@ func chat(ctx context.Context, s *scene) error {
 	return s.restart(ctx, pair.Writer)
 }
 
-// fillConversation assigns both devices, and has the reader send what the writer then finds unread.
-func (s *scene) fillConversation(ctx context.Context, pair rig.Pair, id string) error {
+func chatSteps(id string, size int) []step {
+	return []step{
+		{"chat_conversations", "", fixed(rig.Fields{}), id},
+		{"chat_read", "first page", fixed(rig.Fields{"conversation_id": id}), load.Word},
+		{"chat_read", "last page", fixed(rig.Fields{"conversation_id": id, "cursor": fmt.Sprint(max(size-20, 0))}), load.Word},
+		{"chat_send", "", fixed(rig.Fields{"conversation_id": id, "text": "hello"}), `"message_id"`},
+	}
+}
+
+// fillChat is fill with messages from one machine, which another then finds unread.
+func (s *scene) fillChat(ctx context.Context, from, to *rig.Machine, id string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	for _, m := range []*rig.Machine{pair.Writer, pair.Reader} {
-		if _, err := pair.Phone(ctx, "chat", "assign", id, m.Name); err != nil {
-			return err
-		}
-	}
 	ledger := load.NewLedger(fillers, bodySize)
-	if _, err := rig.Dial(ctx, pair.Writer.Socket, "witness", topic, ledger.Arrived); err != nil {
+	if _, err := rig.Dial(ctx, to.Socket, "witness", topic, ledger.Arrived); err != nil {
 		return err
 	}
-	session, err := rig.Dial(ctx, pair.Reader.Socket, "filler", topic, nil)
+	session, err := rig.Dial(ctx, from.Socket, "filler", topic, nil)
 	if err != nil {
 		return err
 	}
-	return s.fill(ctx, ledger, func() load.Write {
-		return func(ctx context.Context, body []byte) error {
-			return session.Call(ctx, "chat_send", ipc.Send{ConversationID: id, Text: string(body)}, nil)
-		}
-	})
+	return s.fill(ctx, ledger, func() load.Write { return sender(session, id) })
+}
+
+func sender(session rig.Session, id string) load.Write {
+	return func(ctx context.Context, body []byte) error {
+		return session.Call(ctx, "chat_send", ipc.Send{ConversationID: id, Text: string(body)}, nil)
+	}
 }

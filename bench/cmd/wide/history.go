@@ -155,7 +155,7 @@ func catchUp(ctx context.Context, s *scene) error {
 
 // persist repeats work until it succeeds, and returns its last error once patience has run out.
 func persist(ctx context.Context, patience time.Duration, work func() error) error {
-	for more := load.For(patience); ; time.Sleep(50 * time.Millisecond) {
+	for more := load.For(patience); ; time.Sleep(2 * time.Millisecond) {
 		if err := work(); err == nil || ctx.Err() != nil || !more() {
 			return err
 		}

@@ -26,6 +26,8 @@ type scenario struct {
 var scenarios = []scenario{
 	{"history", "items", []int{1000, 1_000_000}, history},
 	{"chat", "messages", []int{100, 100_000}, chat},
+	{"contacts", "messages", []int{100, 5000}, contacts},
+	{"airc", "guests", []int{2, 64}, guests},
 	{"devices", "devices", []int{10, 200}, devices},
 	{"catchup", "items", []int{100_000}, catchUp},
 	{"fleet", "devices", []int{1000}, fleet},

@@ -117,6 +117,11 @@ func (one step) time(w *stopwatch, offered rig.Catalogue, on *stage) {
 			w.err = rig.ErrAbsent
 		}
 	}
+	one.call(w, on, arguments)
+}
+
+// call times the call itself, and checks its result.
+func (one step) call(w *stopwatch, on *stage, arguments rig.Fields) {
 	var result json.RawMessage
 	w.time(func() error { return on.own.Call(on.ctx, one.tool, arguments, &result) })
 	var compact bytes.Buffer

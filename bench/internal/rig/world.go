@@ -22,6 +22,7 @@ type World struct {
 	*Rig
 	// Server runs the operator, and Owner the phone.
 	Server, Owner *Machine
+	URL           string
 }
 
 // Machine is a computer with a home folder of its own and no keyring.
@@ -30,6 +31,8 @@ type Machine struct {
 	// Host and Socket are set by Serve.
 	Host   *Process
 	Socket string
+	// MCPFlags is given to each `mcp serve`.
+	MCPFlags []string
 
 	rig *Rig
 }
@@ -50,6 +53,7 @@ func NewWorld(ctx context.Context, r *Rig, flags ...string) (w *World, err error
 	if err != nil {
 		return nil, err
 	}
+	w.URL = ready.Text("url")
 	w.Owner, err = w.Found(ctx, "owner", ready.Text("setup_link"))
 	return w, err
 }
@@ -188,7 +192,8 @@ func (m *Machine) Serve(ctx context.Context, flags ...string) (err error) {
 
 // StartMCP starts `mcp serve` for a session in one topic.
 func (m *Machine) StartMCP(ctx context.Context, name, topic string) (*Process, error) {
-	return m.rig.Start(m.Name+"-mcp", m.command(ctx, CLI, "mcp", "serve", "--bus", "true", "--bus-topics", topic, "--session-name", name))
+	args := []string{"mcp", "serve", "--bus", "true", "--bus-topics", topic, "--session-name", name}
+	return m.rig.Start(m.Name+"-mcp", m.command(ctx, CLI, append(args, m.MCPFlags...)...))
 }
 
 // Editor returns an MCP client whose session is on the bus.
