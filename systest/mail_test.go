@@ -163,6 +163,16 @@ func TestSearchFindsTheNewestItemsWithEveryWord(t *testing.T) {
 	Same(t, search(Args{"query": "migration größe"}), "Größe of the Migration")
 	Same(t, search(Args{"query": "migr.*"}))
 	Equal(t, Do(web, ipc.BusSearch, Args{"query": "retry"}).Unread, 602)
+
+	Same(t, search(Args{"query": "ops"})) // a topic's name is in every item, and is not searched
+	// The length of this text is encoded as a byte that could start a character.
+	long := "ÄRGER at 300 \u212a " + strings.Repeat("x", 177)
+	Must(api.Post("ops", long))(t)
+	Same(t, search(Args{"query": "ärger 300 k"}), long)
+	Do(api, ipc.BusPost, Args{"to_session": "web", "content": "a private Aside"})
+	Same(t, search(Args{"query": "aside"}), "a private Aside")
+	n.SetPolicy("ops", protocol.PolicyChange{RetentionHours: new(720)})
+	Equal(t, len(search(Args{"query": "retention 720"})), 1)
 }
 
 func TestUnreadCountsStopAtALimitAndLoseNothing(t *testing.T) {

@@ -1,11 +1,7 @@
 package replica
 
 import (
-	"cmp"
-	"context"
 	"encoding/binary"
-	"slices"
-	"strings"
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/member"
@@ -19,24 +15,25 @@ const Everyone = ""
 
 // scan visits the items of a topic that a session may see, after a position, and returns the position that it has passed.
 func (r *Replica) scan(reader, topic string, after, until uint64, each bus.Visitor) (uint64, error) {
-	self := r.Address(reader)
 	err := r.member.Read(r.logOf(topic), after, func(e *member.Entry) bool {
-		if e.Seq > until {
+		if e.Seq > until || !r.visit(reader, topic, e, each) {
 			return false
-		}
-		if p := r.verify(e); p == nil {
-			if !e.Withheld() && !each(nil, &bus.Refusal{Topic: topic, Seq: e.Seq, Problem: e.Problem}) {
-				return false
-			}
-		} else if item, shown := r.show(e, p); shown && (topic != bus.Direct || reader == Everyone || item.From == self || item.IsFor(self)) {
-			if !each(&item, nil) {
-				return false
-			}
 		}
 		after = e.Seq
 		return e.Seq < until
 	})
 	return after, err
+}
+
+// visit passes one entry on, if a session may see it, and reports whether to go on.
+func (r *Replica) visit(reader, topic string, e *member.Entry, each bus.Visitor) bool {
+	p := r.verify(e)
+	if p == nil {
+		return e.Withheld() || each(nil, &bus.Refusal{Topic: topic, Seq: e.Seq, Problem: e.Problem})
+	}
+	item, shown := r.show(e, p)
+	self := r.Address(reader)
+	return !shown || topic == bus.Direct && reader != Everyone && item.From != self && !item.IsFor(self) || each(&item, nil)
 }
 
 const theEnd = ^uint64(0)
@@ -118,42 +115,4 @@ func (r *Replica) Thread(reader string, id protocol.ID, after uint64, room *pagi
 		}
 	}
 	return *page, err
-}
-
-// Search returns the newest items that hold every word of a query in any letter case, newest first. No topic means all.
-func (r *Replica) Search(ctx context.Context, reader, query, topic string, most int) (found []bus.Item, err error) {
-	const stride = 512
-	words := strings.Fields(strings.ToLower(query))
-	newestFirst := func(a, b bus.Item) int { return cmp.Or(b.SentAt.Compare(a.SentAt), cmp.Compare(b.Seq, a.Seq)) }
-	for log, name := range r.names() {
-		if name == bus.Directory || topic != "" && name != topic {
-			continue
-		}
-		// It reads backwards, a stride at a time, until nothing older could make the page.
-		for until, enough := r.member.Head(log), false; until > r.member.Pruned(log) && !enough; {
-			var oldest bus.Item
-			from := r.member.Back(log, until, stride)
-			_, err := r.scan(reader, name, from, until, func(item *bus.Item, _ *bus.Refusal) bool {
-				if item != nil && oldest.Seq == 0 {
-					oldest = *item
-				}
-				if item != nil && matches(item, words) {
-					found = append(found, *item)
-				}
-				return true
-			})
-			if err = cmp.Or(err, ctx.Err()); err != nil {
-				return nil, err
-			}
-			slices.SortFunc(found, newestFirst)
-			found = found[:min(len(found), most)]
-			until, enough = from, len(found) == most && oldest.Seq != 0 && newestFirst(found[most-1], oldest) <= 0
-		}
-	}
-	return found, nil
-}
-
-func matches(item *bus.Item, words []string) bool {
-	text := strings.ToLower(strings.Join(append([]string{item.Content, string(item.Data), item.Name, item.FromSession}, item.Paths...), "\n"))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }
