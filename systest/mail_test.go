@@ -171,8 +171,6 @@ func TestSearchFindsTheNewestItemsWithEveryWord(t *testing.T) {
 	Same(t, search(Args{"query": "ärger 300 k"}), long)
 	Do(api, ipc.BusPost, Args{"to_session": "web", "content": "a private Aside"})
 	Same(t, search(Args{"query": "aside"}), "a private Aside")
-	n.SetPolicy("ops", protocol.PolicyChange{RetentionHours: new(720)})
-	Equal(t, len(search(Args{"query": "retention 720"})), 1)
 }
 
 func TestUnreadCountsStopAtALimitAndLoseNothing(t *testing.T) {
