@@ -171,6 +171,8 @@ func TestSearchFindsTheNewestItemsWithEveryWord(t *testing.T) {
 	Same(t, search(Args{"query": "ärger 300 k"}), long)
 	Do(api, ipc.BusPost, Args{"to_session": "web", "content": "a private Aside"})
 	Same(t, search(Args{"query": "aside"}), "a private Aside")
+	n.SetPolicy("ops", protocol.PolicyChange{RetentionHours: new(720)})
+	Equal(t, len(Do(web, ipc.BusSearch, Args{"query": "retention 720"}).Items), 1)
 }
 
 func TestUnreadCountsStopAtALimitAndLoseNothing(t *testing.T) {
