@@ -54,13 +54,25 @@ func New(t testing.TB) *Net {
 	return NewOn(t, testpostgres.Suite().NewDatabase(t))
 }
 
+// NewAgo is New with a clock that is behind until Advance, for a history that ends at the real time.
+func NewAgo(t testing.TB, ago time.Duration) *Net {
+	t.Helper()
+	return start(t, testpostgres.Suite().NewDatabase(t), -ago)
+}
+
 // NewOn is New on the PostgreSQL database at a URL, or on SQLite if that is empty.
 func NewOn(t testing.TB, database string) *Net {
+	t.Helper()
+	return start(t, database, 0)
+}
+
+func start(t testing.TB, database string, ahead time.Duration) *Net {
 	t.Helper()
 	// Not t.TempDir, whose long names would push every socket out to /tmp.
 	dir := Must(os.MkdirTemp("", "net"))(t)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	n := &Net{T: t, dir: dir, DataDir: filepath.Join(dir, "operator"), Database: database, Relay: newRelay(t)}
+	n.Advance(ahead)
 	n.StartOperator()
 	t.Cleanup(n.StopOperator)
 	n.Phone, n.Root = n.Found("home")

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
@@ -15,7 +16,11 @@ import (
 
 func TestTheOwnerApprovesChatsAndRevokes(t *testing.T) {
 	t.Parallel()
-	n := New(t)
+	const away = protocol.ApprovalTerm - 48*time.Hour
+	n := NewAgo(t, away)
+	veteran := n.Device("veteran")
+	veteran.Stop()
+	n.Advance(away)
 	p := fresh(t)
 	p.see("Your agents, in your pocket")
 	p.shot("welcome")
@@ -128,4 +133,32 @@ func TestTheOwnerApprovesChatsAndRevokes(t *testing.T) {
 	p.tap("Revoke for good")
 	p.see("Revoked")
 	Eventually(t, "the revocation", func() bool { return m.Host.Status(n.Ctx()).Standing == roster.Revoked })
+
+	// A machine near the end of its term asks by itself.
+	p.tap("Back")
+	p.see("Renewal due")
+	p.tap("Requests")
+	veteran.Start()
+	p.see("veteran", "Asks for 30 more days")
+	p.shot("renewal")
+	p.tap("Approve")
+	Eventually(t, "the renewal", func() bool { return veteran.Host.Status(n.Ctx()).Standing == roster.Approved })
+	p.tap("Devices")
+	p.gone("Renewal due")
+
+	var request struct{ ID protocol.Code }
+	Check(t, json.Unmarshal(Must(commandAt(t, veteran.Home, "airdress", "chat", "assign", id.String(), "veteran", "-o", "json").Output())(t), &request))
+	p.tap("Requests")
+	p.see(`Asks to be in the conversation "Release 2.4"`, request.ID.String())
+	p.shot("assignment")
+	p.tap("Approve")
+	await[bool](p, "the outcome", `(code) => document.getElementById(code).querySelector(".outcome.good") !== null`, request.ID)
+	p.tap("Chats", "Release 2.4")
+	p.fill("Message", "Welcome back.")
+	p.tap("Send")
+	reader := veteran.Command("reader")
+	Eventually(t, "the welcome", func() bool {
+		page, err := Call(reader, ipc.ChatRead, Args{"conversation_id": id})
+		return err == nil && len(page.Messages) == 1 && page.Messages[0].Text == "Welcome back."
+	})
 }
