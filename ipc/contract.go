@@ -238,6 +238,7 @@ type Sent struct {
 
 // Join asks a phone to approve the device, or to renew it.
 type Join struct {
+	Dry
 	Label       string  `json:"label"`
 	Harness     string  `json:"harness,omitempty"`
 	WaitSeconds float64 `json:"wait_seconds"`

@@ -7,6 +7,7 @@ const TeamSubscriptions Method[Subscribe, Subscriptions] = "team_subscriptions"
 
 // Subscribe names topics to follow and to leave.
 type Subscribe struct {
+	Dry
 	Follow []string `json:"follow,omitempty"`
 	Leave  []string `json:"leave,omitempty"`
 }

@@ -124,7 +124,7 @@ func aircOps() opTable {
 			return receipt, err
 		}),
 		guarded(airc.OpAccounts, aircUser, call.aircAccounts),
-		guarded(airc.OpBlock, aircUser, func(c call, target airc.Target) (protocol.None, error) {
+		triable(airc.OpBlock, aircUser, func(c call, target airc.Target) (protocol.None, error) {
 			if err := target.Peer.Check(); err != nil {
 				return protocol.None{}, err
 			}
@@ -132,8 +132,8 @@ func aircOps() opTable {
 				return tx.Decide(own.Handle, target.Peer.SeenFrom(tx.Name()), airc.Blocked)
 			})
 		}),
-		guarded(airc.OpRelease, goodDevice, func(c call, target airc.Target) (protocol.None, error) {
-			if err := c.speaksFor(target.Device); err != nil {
+		triable(airc.OpRelease, goodDevice, func(c call, target airc.Target) (protocol.None, error) {
+			if err := c.speaksFor(target.Device); err != nil || c.trial {
 				return protocol.None{}, err
 			}
 			c.requestsChanged = true // which has the device look again
@@ -183,6 +183,7 @@ func (c call) asRegistrant(device protocol.ID, step func(*registry.Tx, *store.Re
 	if err != nil {
 		return err
 	}
+	tx.Trial = c.trial
 	return step(tx, own)
 }
 
@@ -226,6 +227,7 @@ func (c call) grantAIRC(request *roster.Request) error {
 	if err != nil {
 		return err
 	}
+	tx.Trial = c.trial
 	return tx.Grant(c.Key, request)
 }
 

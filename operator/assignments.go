@@ -106,6 +106,9 @@ func (c call) unassign(of protocol.Selection) (ended []protocol.ID, err error) {
 				WithHint("revoke it, or resume it first; name any other agent to unassign that one")
 		}
 	}
+	if c.trial {
+		return nil, nil
+	}
 	waiting, err := c.withdrawAll(selectsAssignment(of))
 	if err != nil {
 		return nil, err

@@ -26,17 +26,30 @@ func (c call) grantAssistant(grant protocol.Assistant) (none protocol.None, err 
 	}
 	if len(slices.DeleteFunc(all, func(a protocol.Assistant) bool { return a.Name == grant.Name })) >= protocol.MaxAssistants {
 		return none, fault.New(fault.LimitReached, "the airdress has its limit of %d hosted assistants", protocol.MaxAssistants)
+	} else if c.trial {
+		return none, nil
 	}
 	grant.Granted = c.now
 	return none, c.q.GrantAssistant(c.Key, grant)
 }
 
 func (c call) suspendAssistant(a protocol.Assistant) (protocol.None, error) {
+	if c.trial {
+		return foundAssistant(c.hasAssistant(a.Name))
+	}
 	return foundAssistant(c.q.SuspendAssistant(c.Key, a.Name, a.Suspended))
 }
 
 func (c call) revokeAssistant(name string) (protocol.None, error) {
+	if c.trial {
+		return foundAssistant(c.hasAssistant(name))
+	}
 	return foundAssistant(c.q.RevokeAssistant(c.Key, name))
+}
+
+func (c call) hasAssistant(name string) (bool, error) {
+	all, err := c.q.Assistants(c.Key)
+	return slices.ContainsFunc(all, func(a protocol.Assistant) bool { return a.Name == name }), err
 }
 
 func foundAssistant(found bool, err error) (protocol.None, error) {

@@ -97,6 +97,8 @@ func (s *space) lastWrites(devices []protocol.ID) (map[protocol.LogID]uint64, er
 func (c call) halt(device protocol.ID) (map[protocol.LogID]uint64, error) {
 	if device == c.device || c.roster.Device(device) == nil {
 		return nil, fault.New(fault.Refused, "a phone halts only another device of its roster")
+	} else if c.trial {
+		return nil, nil
 	}
 	return c.haltAll([]protocol.ID{device})
 }
@@ -147,10 +149,12 @@ func (c call) takeKeyPackage(device protocol.ID) ([]byte, error) {
 	if !c.roster.IsPhone(c.device) && !c.roster.IsPhone(device) {
 		return nil, fault.New(fault.Refused, "only a phone may do that")
 	}
-	keyPackage, err := c.q.TakeKeyPackage(c.Key, device)
-	if err == nil && keyPackage == nil {
+	switch count, err := c.q.CountKeyPackages(c.Key, device); {
+	case err == nil && count == 0:
 		return nil, fault.New(fault.NotFound, "%q has no key package left with the operator", c.roster.Label(device)).
 			WithHint("run `airdress-agent device serve` on that machine, then try again")
+	case err != nil, c.trial:
+		return nil, err
 	}
-	return keyPackage, err
+	return c.q.TakeKeyPackage(c.Key, device)
 }

@@ -58,12 +58,12 @@ func checkOwnProfile(signed []byte, device protocol.ID, nick string) error {
 }
 
 // grantHandle is the effect of a phone's approval. The first approval of a nick wins.
-func (s *space) grantHandle(q *roster.Request) error {
-	claim, err := s.checkClaim(q)
-	if err != nil {
+func (c call) grantHandle(q *roster.Request) error {
+	claim, err := c.checkClaim(q)
+	if err != nil || c.trial {
 		return err
 	}
-	granted, err := s.q.ClaimHandle(s.Key, &store.Handle{Nick: claim.Handle.Nick(), Device: q.Device, Profile: claim.Profile, Claimed: s.now, Seen: s.now})
+	granted, err := c.q.ClaimHandle(c.Key, &store.Handle{Nick: claim.Handle.Nick(), Device: q.Device, Profile: claim.Profile, Claimed: c.now, Seen: c.now})
 	if err == nil && !granted {
 		return errTaken(claim.Handle.Nick())
 	}

@@ -23,7 +23,7 @@ func contactOps() opTable {
 		guarded(contact.OpCheckNick, chattingAgent, func(c call, nick string) (protocol.None, error) { return protocol.None{}, c.checkFree(nick, c.device) }),
 		guarded(contact.OpInvite, chattingAgent, call.offerInvite),
 		guarded(contact.OpShelve, chattingAgent, call.shelve),
-		guarded(contact.OpHangUp, goodDevice, call.hangUp),
+		triable(contact.OpHangUp, goodDevice, call.hangUp),
 		guarded(contact.OpBook, goodPhone, call.contactBook),
 	)
 }
@@ -163,7 +163,7 @@ func (c call) hangUp(which contact.HangUp) (none protocol.None, err error) {
 		return none, fault.New(fault.Refused, "only a phone ends another device's line")
 	}
 	l, err := c.ownLine(which.Device, which.Line)
-	if l == nil {
+	if l == nil || c.trial {
 		return none, err
 	}
 	return none, c.endLine(l, contact.HungUp)

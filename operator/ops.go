@@ -26,30 +26,30 @@ var admittedOps = join(
 	guarded(protocol.OpPutBack, anyoneRestoring, call.putBack),
 	guarded(protocol.OpConfirm, goodDevice, call.confirm),
 	guarded(protocol.OpOnline, anySignIn, call.online),
-	guarded(protocol.OpAsk, anyAsker, call.ask),
+	triable(protocol.OpAsk, anyAsker, call.ask),
 	guarded(protocol.OpRequests, anyAsker, call.requests),
 	guarded(protocol.OpWithdraw, anyAsker, call.withdraw),
 	guarded(protocol.OpAssignments, anySignIn, call.assignments),
-	guarded(protocol.OpUnassign, anySignIn, call.unassign),
+	triable(protocol.OpUnassign, anySignIn, call.unassign),
 	guarded(protocol.OpSignOut, anySignIn, call.signOut),
 	guarded(protocol.OpOpenTopics, anySignIn, call.openTopics),
 	guarded(protocol.OpReadOpen, anySignIn, call.readOpen),
 	prepared(protocol.OpAppend, (*connection).append),
-	guarded(protocol.OpRehearse, goodDevice, call.rehearse),
+	guarded(protocol.OpRehearse, anyAsker, call.rehearse),
 	guarded(protocol.OpStock, deviceOrNewPhone, call.stock),
 	guarded(protocol.OpOfferSignIn, goodPhone, call.offerSignIn),
-	guarded(protocol.OpAnswer, goodPhone, call.answer),
+	triable(protocol.OpAnswer, goodPhone, call.answer),
 	guarded(protocol.OpPushSettings, goodPhone, call.pushSettings),
 	guarded(protocol.OpSubscribe, goodPhone, call.subscribe),
 	contactOps(), aircOps(),
-	guarded(protocol.OpDecline, goodPhone, call.decline),
-	guarded(protocol.OpTakeKeyPackage, goodDevice, call.takeKeyPackage),
-	guarded(protocol.OpHalt, goodPhone, call.halt),
+	triable(protocol.OpDecline, goodPhone, call.decline),
+	triable(protocol.OpTakeKeyPackage, goodDevice, call.takeKeyPackage),
+	triable(protocol.OpHalt, goodPhone, call.halt),
 	guarded(protocol.OpHaltPhones, theRoot, call.haltPhones),
 	guarded(protocol.OpAssistants, goodPhone, call.assistants),
-	guarded(protocol.OpGrantAssistant, goodPhone, call.grantAssistant),
-	guarded(protocol.OpSuspendAssistant, goodPhone, call.suspendAssistant),
-	guarded(protocol.OpRevokeAssistant, goodPhone, call.revokeAssistant),
+	triable(protocol.OpGrantAssistant, goodPhone, call.grantAssistant),
+	triable(protocol.OpSuspendAssistant, goodPhone, call.suspendAssistant),
+	triable(protocol.OpRevokeAssistant, goodPhone, call.revokeAssistant),
 )
 
 func join(tables ...opTable) opTable {
@@ -83,6 +83,8 @@ type call struct {
 	*space
 	caller
 	from *connection
+	// trial is set if the call must stop before it changes anything.
+	trial bool
 }
 
 func (c *connection) inTurn(guard func(call) error, run func(call) (any, error)) step {

@@ -20,7 +20,7 @@ func (c call) answer(answer protocol.Answer) (none protocol.None, err error) {
 		return none, roster.Closed(filed.Code, filed.State)
 	}
 	request, err := c.roster.OpenRequest(filed.Request)
-	if err == nil {
+	if err == nil && !c.trial { // whose answer is not signed
 		err = c.roster.CheckAnswer(request, answer, c.now)
 	}
 	if err == nil && answer.Allow && request.Kind == roster.Handle {
@@ -28,10 +28,10 @@ func (c call) answer(answer protocol.Answer) (none protocol.None, err error) {
 	} else if err == nil && answer.Allow && request.Kind.OfAIRC() {
 		err = c.grantAIRC(request)
 	}
-	if err == nil {
+	if err == nil && !c.trial {
 		err = c.q.SetAnswer(c.Key, answer)
 	}
-	if err != nil {
+	if err != nil || c.trial {
 		return none, err
 	}
 	return none, c.close(filed, answer.State())

@@ -44,7 +44,7 @@ func (c call) ask(signed protocol.SignedRequest) (none protocol.None, err error)
 	if err != nil {
 		return none, err
 	}
-	if err := c.checkRoomToAsk(); err != nil {
+	if err := c.checkRoomToAsk(); err != nil || c.trial {
 		return none, err
 	}
 	_, err = c.withdrawAll(func(r store.Request) bool {
@@ -123,7 +123,7 @@ func (c call) withdraw(code protocol.Code) (protocol.None, error) {
 
 func (c call) decline(code protocol.Code) (protocol.None, error) {
 	request, err := c.request(code)
-	if err != nil {
+	if err != nil || c.trial && request.State == protocol.Open {
 		return protocol.None{}, err
 	}
 	return protocol.None{}, c.close(request, protocol.Declined)

@@ -65,13 +65,43 @@ func (r *Replica) chosen(m *mailbox) ([]string, error) {
 	return []string{bus.DefaultTopic}, err
 }
 
-// Leave has a session's name stop following a topic, unless the owner has bound it to that.
-func (r *Replica) Leave(session, topic string) error {
-	tie := r.grants()[topic].Tie
-	if tie.Binds() {
+// Following returns what Subscribe without topics and Grant would, and changes nothing.
+func (r *Replica) Following(session string) (chosen, granted []string, err error) {
+	r.office.mu.Lock()
+	defer r.office.mu.Unlock()
+	m, err := r.office.open(session, false)
+	if err != nil {
+		return nil, nil, err
+	} else if m == nil {
+		m = &mailbox{id: r.SessionID(session)}
+	}
+	left, err := r.left(m)
+	for topic, s := range r.grants() {
+		if s.Tie.Binds() || !slices.Contains(left, topic) {
+			granted = append(granted, topic)
+		}
+	}
+	if err == nil {
+		chosen, err = r.chosen(m)
+	}
+	return chosen, granted, err
+}
+
+// CheckLeave refuses to leave a topic that the owner has bound the device's sessions to.
+func (r *Replica) CheckLeave(topic string) error {
+	if tie := r.grants()[topic].Tie; tie.Binds() {
 		return fault.New(fault.Refused, "the owner has made the subscription to topic %s %s", topic, tie).
 			WithHint("the owner can end it with `airdress-agent phone topic unsubscribe %s`", topic)
 	}
+	return nil
+}
+
+// Leave has a session's name stop following a topic, if CheckLeave allows.
+func (r *Replica) Leave(session, topic string) error {
+	if err := r.CheckLeave(topic); err != nil {
+		return err
+	}
+	tie := r.grants()[topic].Tie
 	return r.withMailbox(session, func(m *mailbox, b *vault.Batch) error {
 		delete(m.places, topic)
 		left, err := r.left(m)

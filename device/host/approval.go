@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/airdress/airdress/device/keystore"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
@@ -72,7 +73,10 @@ func (h *Host) Join(ctx context.Context, join ipc.Join) (ipc.Joining, error) {
 	if err == nil {
 		err = status.Off.Require(protocol.AgentDevices)
 	}
-	if err == nil && !a.Profile.IsZero() {
+	if err == nil {
+		err = d.Screen(member.CheckProfile(a.Profile))
+	}
+	if err == nil && !a.Profile.IsZero() && !dryrun.On(ctx) {
 		err = d.KeepProfile(d.ID(), a.Profile)
 	}
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/leak"
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/ipc"
@@ -87,15 +88,21 @@ func (s *session) follow(ctx context.Context, topic string) error {
 		return err
 	}
 	_, err = s.resubscribe(func(f *following) error {
-		chosen, err := bus.ParseTopics(append([]string{topic}, f.chosen...)...)
-		// The session announces its topics, so a name that the secret check refuses would keep it off the bus.
-		if err = cmp.Or(err, s.host.device.Screen(leak.Check("the topic's name", topic)), s.host.bus.Admit(topic)); err == nil {
+		chosen, err := s.host.choose(topic, f.chosen)
+		if err == nil {
 			f.chosen = chosen
 			_, err = s.host.bus.Subscribe(s.name(), []string{topic})
 		}
 		return err
 	})
 	return cmp.Or(err, s.reannounce(ctx))
+}
+
+// choose returns a session's own topics with one more, or why it cannot have that.
+func (h *Host) choose(topic string, chosen []string) ([]string, error) {
+	chosen, err := bus.ParseTopics(append([]string{topic}, chosen...)...)
+	// The session announces its topics, so a name that the secret check refuses would keep it off the bus.
+	return chosen, cmp.Or(err, h.device.Screen(leak.Check("the topic's name", topic)), h.bus.Admit(topic))
 }
 
 // leave takes a topic from every connection that has the session's name.
@@ -151,7 +158,9 @@ func (s *session) subscriptions(ctx context.Context, want ipc.Subscribe) (list i
 	if err = cmp.Or(followErr, leaveErr); err == nil {
 		err = s.ready(ctx)
 	}
-	if err == nil {
+	if err == nil && dryrun.On(ctx) {
+		return list, s.rehearseSubscriptions(follow, leave)
+	} else if err == nil {
 		_, err = s.subscribe(ctx)
 	}
 	for i := 0; i < len(leave) && err == nil; i++ {
@@ -171,4 +180,27 @@ func (s *session) subscriptions(ctx context.Context, want ipc.Subscribe) (list i
 		list.Subscriptions[i] = bus.Subscription{Topic: topic, Tie: cmp.Or(s.following.granted[topic], bus.Chosen)}
 	}
 	return list, nil
+}
+
+// rehearseSubscriptions makes the checks of leave and follow, on a copy of the session's topics.
+func (s *session) rehearseSubscriptions(follow, leave []string) error {
+	h := s.host
+	chosen, granted, err := h.bus.Following(s.name())
+	s.following.mu.Lock()
+	if topics, _ := s.subscribed(); topics != nil {
+		chosen = s.following.chosen
+	} else if len(s.hello.Topics) > 0 {
+		chosen = s.hello.Topics
+	}
+	s.following.mu.Unlock()
+	for _, topic := range leave {
+		err = cmp.Or(err, h.bus.CheckLeave(topic))
+	}
+	chosen = slices.DeleteFunc(slices.Clone(chosen), func(topic string) bool { return slices.Contains(leave, topic) })
+	for i := 0; i < len(follow) && err == nil; i++ {
+		if !slices.Contains(chosen, follow[i]) && !slices.Contains(granted, follow[i]) {
+			chosen, err = h.choose(follow[i], chosen)
+		}
+	}
+	return err
 }

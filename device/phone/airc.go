@@ -56,7 +56,7 @@ func (p *Phone) BlockAIRC(ctx context.Context, device, peer string) (airc.Addres
 	}
 	address, err := airc.ParseAddress(peer)
 	if err == nil {
-		_, err = member.Call(ctx, p.Member, airc.OpBlock, airc.Target{Device: agent.ID, Peer: address})
+		_, err = member.Enact(ctx, p.Member, airc.OpBlock, airc.Target{Device: agent.ID, Peer: address})
 	}
 	return address, err
 }
@@ -65,7 +65,7 @@ func (p *Phone) BlockAIRC(ctx context.Context, device, peer string) (airc.Addres
 func (p *Phone) ReleaseAIRC(ctx context.Context, device string) (*roster.Device, error) {
 	agent, err := p.Roster().FindAgent(device)
 	if err == nil {
-		_, err = member.Call(ctx, p.Member, airc.OpRelease, airc.Target{Device: agent.ID})
+		_, err = member.Enact(ctx, p.Member, airc.OpRelease, airc.Target{Device: agent.ID})
 	}
 	return agent, err
 }

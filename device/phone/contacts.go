@@ -102,6 +102,6 @@ func (p *Phone) Disconnect(ctx context.Context, device, who string) (contact.Car
 	if !connected {
 		return card, fault.New(fault.NotFound, "%q has no line to %s", agent.Label, card.Address()).WithHint("a request that waits is refused with `airdress-agent phone decline`")
 	}
-	_, err = member.Call(ctx, p.Member, contact.OpHangUp, contact.HangUp{Device: agent.ID, Line: line})
+	_, err = member.Enact(ctx, p.Member, contact.OpHangUp, contact.HangUp{Device: agent.ID, Line: line})
 	return card, err
 }

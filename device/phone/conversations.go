@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
@@ -45,8 +46,10 @@ func (p *Phone) Assign(ctx context.Context, conversation protocol.LogID, name st
 		return agent, err
 	}
 	request := roster.NewAssignment(conversation, agent.ID, p.Now())
-	if _, err := member.Call(ctx, p.Member, protocol.OpAsk, request); err != nil {
+	if _, err := member.Enact(ctx, p.Member, protocol.OpAsk, request); dryrun.Refusal(err) != nil {
 		return nil, err
+	} else if dryrun.On(ctx) {
+		return agent, p.add(ctx, conversation, agent.ID, protocol.Code{})
 	}
 	return agent, p.add(ctx, conversation, agent.ID, protocol.RequestCode(p.Roster().Airdress(), request.Body))
 }
@@ -61,6 +64,9 @@ func (p *Phone) Unassign(ctx context.Context, conversation member.Conversation, 
 		}
 		of.Device = agent.ID
 	}
+	if dryrun.On(ctx) {
+		return member.Enact(ctx, p.Member, protocol.OpUnassign, of)
+	}
 	if ended, err = p.Dismiss(conversation.ID, of.Device); err != nil {
 		return nil, err
 	}
@@ -73,6 +79,6 @@ func (p *Phone) Unassign(ctx context.Context, conversation member.Conversation, 
 		}
 	}
 	p.rekey(ctx, conversation.ID)
-	waiting, err := member.Call(ctx, p.Member, protocol.OpUnassign, of)
+	waiting, err := member.Enact(ctx, p.Member, protocol.OpUnassign, of)
 	return append(ended, slices.DeleteFunc(waiting, func(device protocol.ID) bool { return slices.Contains(ended, device) })...), err
 }

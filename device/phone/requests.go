@@ -8,6 +8,7 @@ import (
 	"github.com/airdress/airdress/airc"
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/contact"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
@@ -101,7 +102,7 @@ func (p *Phone) Decline(ctx context.Context, code protocol.Code) (Request, error
 	if q.Kind == roster.Permission {
 		return p.describe(q), p.answerPrompt(ctx, q, false)
 	}
-	_, err = member.Call(ctx, p.Member, protocol.OpDecline, code)
+	_, err = member.Enact(ctx, p.Member, protocol.OpDecline, code)
 	return p.describe(q), err
 }
 
@@ -168,8 +169,8 @@ func (p *Phone) add(ctx context.Context, log protocol.LogID, device protocol.ID,
 	if !p.InGroup(log, p.ID()) {
 		return fault.New(fault.Refused, "this phone is not in that conversation").WithHint("answer on a phone that is in it")
 	}
-	keyPackage, err := member.Call(ctx, p.Member, protocol.OpTakeKeyPackage, device)
-	if err != nil {
+	keyPackage, err := member.Enact(ctx, p.Member, protocol.OpTakeKeyPackage, device)
+	if dryrun.Refusal(err) != nil {
 		return err
 	}
 	return p.Commit(ctx, log, member.Change{Add: map[protocol.ID][]byte{device: keyPackage}, Answers: answers})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
@@ -49,7 +50,8 @@ func (p *Phone) Resume(ctx context.Context, name string) (*roster.Device, error)
 		return nil, err
 	}
 	suspended := p.Roster().Standing(device.ID, p.Now()) == roster.Suspended
-	if err := p.Member.Resume(ctx, device.ID); err != nil {
+	// A dry run goes on only where the roster would stay as it is.
+	if err := p.Member.Resume(ctx, device.ID); suspended && err != nil || dryrun.Refusal(err) != nil {
 		return nil, err
 	}
 	if standing := p.Roster().Standing(device.ID, p.Now()); !standing.Good() {

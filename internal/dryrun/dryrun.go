@@ -17,3 +17,11 @@ func Begin(ctx context.Context) context.Context { return context.WithValue(ctx, 
 
 // On reports whether a call is a dry run.
 func On(ctx context.Context) bool { return ctx.Value(mark{}) != nil }
+
+// Refusal returns err unless it is ErrPassed, for a dry run that goes on to check the next write.
+func Refusal(err error) error {
+	if errors.Is(err, ErrPassed) {
+		return nil
+	}
+	return err
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/vault"
@@ -12,14 +13,18 @@ import (
 
 // amend appends the entry that build returns. build runs under m.mu, for each try.
 func (m *Member) amend(ctx context.Context, answers protocol.Code, build func() (roster.Entry, error)) error {
-	_, err := m.append(ctx, &draft{
+	d := &draft{
 		header: protocol.Header{Log: protocol.RosterLog, Kind: protocol.KindEntry, Answers: answers},
 		seal: func(*vault.Batch, *protocol.Header) ([]byte, error) {
 			entry, err := build()
 			entry.At = m.Now()
 			return protocol.Encode(entry), err
 		},
-	})
+	}
+	if dryrun.On(ctx) {
+		return m.rehearseEntry(ctx, d, build)
+	}
+	_, err := m.append(ctx, d)
 	return err
 }
 
@@ -64,7 +69,7 @@ func (m *Member) Resume(ctx context.Context, device protocol.ID) error {
 func (m *Member) cutOff(ctx context.Context, device protocol.ID, action roster.Action) (err error) {
 	var reported map[protocol.LogID]uint64
 	if device != m.id {
-		if reported, err = Call(ctx, m, protocol.OpHalt, device); err != nil {
+		if reported, err = Enact(ctx, m, protocol.OpHalt, device); dryrun.Refusal(err) != nil {
 			return err
 		}
 	}

@@ -47,7 +47,7 @@ func (m *Member) Commit(ctx context.Context, log protocol.LogID, change Change) 
 		return ctx.Err()
 	}
 	_, err := m.append(ctx, &draft{
-		header: protocol.Header{Log: log, Kind: protocol.KindCommit, Answers: change.Answers},
+		header: protocol.Header{Log: log, Kind: protocol.KindCommit, Answers: change.Answers, Added: slices.Collect(maps.Keys(change.Add))},
 		seal:   func(b *vault.Batch, h *protocol.Header) ([]byte, error) { return m.stageCommit(b, h, change) },
 	})
 	return err

@@ -20,13 +20,18 @@ func (m *Member) ProfileOf(device protocol.ID) (roster.Profile, error) {
 	return kept, err
 }
 
-// KeepProfile replaces a device's profile. The device's own is checked for secrets, since its requests carry it.
-func (m *Member) KeepProfile(device protocol.ID, profile roster.Profile) error {
+// CheckProfile is the secret check of a join profile.
+func CheckProfile(profile roster.Profile) error {
 	for _, fact := range profile.Facts() {
-		if err := m.Screen(leak.Check("the profile's "+fact.Name+" field", fact.Value)); err != nil && device == m.id {
+		if err := leak.Check("the profile's "+fact.Name+" field", fact.Value); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// KeepProfile replaces a device's profile.
+func (m *Member) KeepProfile(device protocol.ID, profile roster.Profile) error {
 	b := m.config.Vault.Batch()
 	b.Put(profileKey(device), profile)
 	b.Require(vault.Durable)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -81,6 +82,10 @@ func (m *Member) AnswerPrompt(ctx context.Context, q *roster.Request, allow bool
 	if err := m.Roster().Grantable(q, m.Now()); err != nil {
 		return err
 	}
-	_, err := Call(ctx, m, protocol.OpAnswer, m.Roster().Answer(q, allow, m.signingKey()))
+	answer := protocol.Answer{Code: q.Code, Allow: allow, Phone: m.id}
+	if !dryrun.On(ctx) { // or the operator could use it
+		answer = m.Roster().Answer(q, allow, m.signingKey())
+	}
+	_, err := Enact(ctx, m, protocol.OpAnswer, answer)
 	return err
 }

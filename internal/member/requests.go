@@ -69,6 +69,11 @@ func (m *Member) Apply(ctx context.Context, label, harness, onboarding string, w
 		if err := cmp.Or(card.Check(), m.Roster().CheckOnboarding(&request)); err != nil {
 			return protocol.Code{}, err
 		}
+	}
+	if dryrun.On(ctx) {
+		return protocol.Code{}, m.rehearseRequest(ctx)
+	}
+	if request.Kind.Admits() {
 		offer, err := m.newKeyPackages(1)
 		if err != nil {
 			return protocol.Code{}, err
@@ -89,7 +94,7 @@ func nameHeader(q *roster.Request) *protocol.Header {
 // AskForPolicy files a request to change a topic's rules, and returns its code.
 func (m *Member) AskForPolicy(ctx context.Context, topic string, change protocol.PolicyChange) (protocol.Code, error) {
 	if dryrun.On(ctx) {
-		return protocol.Code{}, m.rehearseRequest(ctx)
+		return protocol.Code{}, cmp.Or(m.Standing().Err(), m.rehearseRequest(ctx))
 	}
 	// The name is sealed, so whoever must go goes first.
 	if err := m.Commit(ctx, protocol.BusGroupLog, Change{}); err != nil {

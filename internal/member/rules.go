@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	"github.com/airdress/airdress/bus"
+	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -47,12 +48,12 @@ func (m *Member) Screen(refusal error) error {
 // Rules that this phone cannot read are replaced, or nobody could ever change them again.
 func (m *Member) ChangeRules(ctx context.Context, change func(bus.Rules) (bus.Rules, error)) error {
 	// They are sealed, so whoever must go goes first.
-	if err := m.Commit(ctx, protocol.BusGroupLog, Change{}); err != nil {
+	if err := m.Commit(ctx, protocol.BusGroupLog, Change{}); dryrun.Refusal(err) != nil {
 		return err
 	}
 	return m.amend(ctx, protocol.Code{}, func() (roster.Entry, error) {
 		g := m.groups[protocol.BusGroupLog]
-		if !g.Keyed || m.unsettled(g) {
+		if !g.Keyed || m.unsettled(g) && !dryrun.On(ctx) {
 			return roster.Entry{}, fault.New(fault.EpochStale, "the bus's keys are being replaced")
 		}
 		before, flaw := m.Rules()

@@ -1,6 +1,6 @@
 package protocol
 
-// OpRehearse is a device's call. It refuses a write as OpAppend would, and stores nothing.
+// OpRehearse refuses a write as OpAppend would, and stores nothing.
 // It returns true if the write repeats one that was accepted.
 const OpRehearse Op[Rehearsal, bool] = "rehearse"
 
@@ -13,3 +13,6 @@ type Rehearsal struct {
 	// Request stands for a request to a phone, in place of a write.
 	Request bool `cbor:"3,keyasint,omitempty"`
 }
+
+// Trial returns the call that refuses as op would, and changes nothing. Its arguments must hold no signature.
+func (op Op[A, R]) Trial() Op[A, None] { return Op[A, None]("try_" + op) }

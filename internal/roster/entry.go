@@ -80,10 +80,7 @@ func (r *Roster) Extend(item *protocol.Item) (*Roster, *Entry, error) {
 		return nil, nil, refuse("a roster entry is malformed: %v", err)
 	}
 
-	next := *r
-	next.hashes = append(slices.Clip(r.hashes), item.Hash())
-	next.devices = make(map[protocol.ID]*Device, len(r.devices)+1)
-	maps.Copy(next.devices, r.devices)
+	next := r.successor(item.Hash())
 	if (entry.Action == Genesis) != (len(r.hashes) == 0) {
 		return nil, nil, refuse("a roster starts with one genesis entry")
 	}
@@ -102,7 +99,24 @@ func (r *Roster) Extend(item *protocol.Item) (*Roster, *Entry, error) {
 	if err := next.apply(&entry, h.Device); err != nil {
 		return nil, nil, err
 	}
-	return &next, &entry, nil
+	return next, &entry, nil
+}
+
+// Allows refuses an entry as Extend would, before it is signed.
+func (r *Roster) Allows(entry *Entry, signer protocol.ID) error {
+	if _, err := r.signerKey(signer, entry); err != nil {
+		return err
+	}
+	return r.successor(protocol.Hash{}).apply(entry, signer)
+}
+
+// successor returns a copy that ends in one more entry, which is yet to be applied.
+func (r *Roster) successor(entry protocol.Hash) *Roster {
+	next := *r
+	next.hashes = append(slices.Clip(r.hashes), entry)
+	next.devices = make(map[protocol.ID]*Device, len(r.devices)+1)
+	maps.Copy(next.devices, r.devices)
+	return &next
 }
 
 func (r *Roster) found(e *Entry) error {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"strings"
@@ -53,6 +54,9 @@ func (c *Client) joinDevice(ctx context.Context, p profile.Profile, arguments Ar
 	if err != nil {
 		return nil, err
 	}
+	if string(arguments[ParamDryRun]) == "true" {
+		flags = append(flags, "--dry-run")
+	}
 	command, err := AgentCommand(c.config, p, append([]string{"join", "--harness=" + c.config.Harness}, flags...)...)
 	if err != nil {
 		return nil, err
@@ -64,6 +68,9 @@ func (c *Client) joinDevice(ctx context.Context, p profile.Profile, arguments Ar
 	if fault.Is(err, fault.NeedsConfirmation) {
 		return nil, fault.New(fault.NeedsConfirmation, "this machine has no keyring, and only the owner can agree to a key in a file").
 			WithHint("the owner runs `airdress-agent device join` in a terminal")
+	}
+	if WasDry(event) {
+		return bytes.TrimSpace(event), nil
 	}
 	var joining struct {
 		Code    string `json:"code,omitempty"`

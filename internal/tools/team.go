@@ -34,7 +34,7 @@ func teamTools() []*Tool {
 		{
 			Name: string(ipc.TeamSubscriptions), Commands: "subscriptions",
 			Help:   "List the topics that you follow, after following or leaving some. Only the owner ends a mandatory or permanent subscription.",
-			Params: []Param{{Name: "follow", Type: Strings, Help: "Topics to follow."}, {Name: "leave", Type: Strings, Help: "Topics to leave."}},
+			Params: []Param{{Name: "follow", Type: Strings, Help: "Topics to follow."}, {Name: "leave", Type: Strings, Help: "Topics to leave."}, dryRun},
 		},
 		{
 			Name: string(ipc.TeamCards), Quotes: true, Commands: "gate|suggestion|todo|live list",

@@ -94,14 +94,16 @@ const (
 	ParamDryRun = "dry_run"
 )
 
+var dryRun = Param{Name: ParamDryRun, Type: Boolean, Help: "Check only; write nothing."}
+
 // OwnParams returns the tool's parameters, without the airdress.
 func (t *Tool) OwnParams() []Param {
 	params := slices.Clip(t.Params)
 	if t.Writes {
 		params = append(params, Param{Name: paramKey, Type: String, Help: "A repeat with the same key lands once."})
 	}
-	if t.Writes || t.Asks && t.Name != DeviceJoin {
-		params = append(params, Param{Name: ParamDryRun, Type: Boolean, Help: "Check only; write nothing."})
+	if t.Writes || t.Asks {
+		params = append(params, dryRun)
 	}
 	return params
 }

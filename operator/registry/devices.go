@@ -48,7 +48,7 @@ func (tx *Tx) Grant(home store.Key, request *roster.Request) error {
 	case err != nil:
 		return err
 	case request.Kind == roster.AIRCHandle:
-		if err := CheckHandle(tx.q, home, request.Device, ask.Handle); err != nil {
+		if err := CheckHandle(tx.q, home, request.Device, ask.Handle); err != nil || tx.Trial {
 			return err
 		}
 		return tx.q.SaveRegistrant(&store.Registrant{
@@ -56,6 +56,9 @@ func (tx *Tx) Grant(home store.Key, request *roster.Request) error {
 		})
 	case holder == nil:
 	case request.Kind == roster.AIRCGuest && holder.Tenure == store.Waiting && holder.Request == request.Code:
+		if tx.Trial {
+			return nil
+		}
 		holder.Tenure, holder.Seen = store.Holding, tx.now
 		return tx.q.SaveRegistrant(holder)
 	case request.Kind == roster.AIRCConsent && holder.Airdress == home && slices.Equal(holder.Device, request.Device[:]):

@@ -18,6 +18,8 @@ type Tx struct {
 	*Registry
 	q   store.Queries
 	now protocol.Time
+	// Trial makes Grant and Decide stop before they change anything.
+	Trial bool
 }
 
 // In returns the registry within a transaction, which from then on no other replica changes.
@@ -239,7 +241,7 @@ func (tx *Tx) Decide(handle, peer airc.Address, consent airc.Consent) error {
 	if err == nil {
 		err = tx.checkRoom(handle, mine)
 	}
-	if err != nil || handle == peer {
+	if err != nil || handle == peer || tx.Trial {
 		return err
 	}
 	return tx.decide(handle, &mine, consent)

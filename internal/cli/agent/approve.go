@@ -7,6 +7,7 @@ import (
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -14,7 +15,7 @@ import (
 
 func approveCommand() *cli.Command {
 	flags := []cli.Flag{&cli.StringFlag{Name: "subscribe", Usage: "have a joining agent's sessions follow these `TOPICS` permanently"}}
-	return shell.Command("approve", "grant a request", []string{"CODE..."}, flags, approve)
+	return common.Writing("approve", "grant a request", []string{"CODE..."}, flags, approve)
 }
 
 func approve(r *shell.Run) error {
@@ -23,7 +24,7 @@ func approve(r *shell.Run) error {
 		return err
 	}
 	v, err := findPhone(r, r.Airdress)
-	if err == nil && r.Interactive() && !r.Bool("yes") {
+	if err == nil && r.Interactive() && !r.Bool("yes") && !r.Bool(common.FlagDryRun) {
 		err = v.confirmRequest(r)
 	}
 	if err != nil {

@@ -16,11 +16,11 @@ import (
 func assistantCommands() *cli.Command {
 	name := []string{"NAME"}
 	return shell.Group("assistant", "let hosted assistants use the open topics",
-		shell.Command("grant", "make an assistant's token, which replaces any earlier one", name, nil, onAssistant(grantAssistant)),
+		common.Writing("grant", "make an assistant's token, which replaces any earlier one", name, nil, onAssistant(grantAssistant)),
 		shell.Command("list", "list the assistants", nil, nil, onPhone(listAssistants)),
-		shell.Command("suspend", "refuse an assistant's token for now", name, nil, onAssistant(suspendAssistant(true))),
-		shell.Command("resume", "accept it again", name, nil, onAssistant(suspendAssistant(false))),
-		shell.Command("revoke", "delete an assistant's token", name, nil, onAssistant(revokeAssistant)),
+		common.Writing("suspend", "refuse an assistant's token for now", name, nil, onAssistant(suspendAssistant(true))),
+		common.Writing("resume", "accept it again", name, nil, onAssistant(suspendAssistant(false))),
+		common.Writing("revoke", "delete an assistant's token", name, nil, onAssistant(revokeAssistant)),
 	)
 }
 
@@ -61,7 +61,7 @@ func listAssistants(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 func suspendAssistant(suspended bool) assistantCommand {
 	return func(ctx context.Context, r *shell.Run, p *phone.Phone, name string) error {
 		assistant := protocol.Assistant{Name: name, Suspended: suspended}
-		if _, err := member.Call(ctx, p.Member, protocol.OpSuspendAssistant, assistant); err != nil {
+		if _, err := member.Enact(ctx, p.Member, protocol.OpSuspendAssistant, assistant); err != nil {
 			return err
 		}
 		return r.Print(assistant, "%s is %s.", name, map[bool]string{true: "suspended", false: "resumed"}[suspended])
@@ -69,7 +69,7 @@ func suspendAssistant(suspended bool) assistantCommand {
 }
 
 func revokeAssistant(ctx context.Context, r *shell.Run, p *phone.Phone, name string) error {
-	if _, err := member.Call(ctx, p.Member, protocol.OpRevokeAssistant, name); err != nil {
+	if _, err := member.Enact(ctx, p.Member, protocol.OpRevokeAssistant, name); err != nil {
 		return err
 	}
 	return r.Print(map[string]any{"name": name, "revoked": true}, "The token of %s is deleted.", name)

@@ -25,7 +25,7 @@ import (
 
 func deviceCommands() *cli.Command {
 	group := shell.Group("device", "make this machine a device, and run it",
-		shell.Command("join", "ask a phone to approve this machine, or to renew it", nil, append(joinFlags(), waitFlag()), onMachine(join)),
+		common.Writing("join", "ask a phone to approve this machine, or to renew it", nil, append(joinFlags(), waitFlag()), onMachine(join)),
 		shell.Command("profile", "show the join profile: what the device told the phones of itself", nil, nil, onMachine(deviceProfile)),
 		shell.Command("status", "show the device's standing", nil, nil, onMachine(status)),
 		shell.Command("serve", "run the host that this machine's editors share", nil, []cli.Flag{

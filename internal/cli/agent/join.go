@@ -10,6 +10,7 @@ import (
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/link"
 	"github.com/airdress/airdress/internal/member"
 	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/roster"
@@ -56,7 +57,9 @@ func join(r *shell.Run, m *machine) error {
 	if err != nil {
 		return err
 	}
-	m.apply(request)
+	if m.apply(request); r.Bool(common.FlagDryRun) {
+		return rehearseJoin(r, m, request)
+	}
 	joining, err := call(r.Ctx(), m, ipc.DeviceJoin, request)
 	var s ipc.Status
 	switch {
@@ -90,4 +93,22 @@ func join(r *shell.Run, m *machine) error {
 	m.close() // whoever reads the event may start the host at once
 	return r.Event("approved", map[string]any{"device_id": s.DeviceID, "label": s.Label, "expires_at": s.ExpiresAt, "keys": s.Keys},
 		"%q is approved until %s. Its key is in %s.%s", s.Label, common.Day(s.ExpiresAt), s.KeysWhere, next)
+}
+
+// rehearseJoin makes no keys, so a machine that has none asks under its sign-in.
+func rehearseJoin(r *shell.Run, m *machine, request ipc.Join) error {
+	if request.DryRun = true; m.applicant == nil {
+		_, err := call(r.Ctx(), m, ipc.DeviceJoin, request)
+		return err
+	}
+	ctx, cancel := r.Bounded()
+	defer cancel()
+	session, err := link.OpenSignIn(ctx, m.profile.With(m.folder.Override), m.profile.Pass)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	_, err = link.Call(ctx, session.Conn, protocol.OpRehearse, protocol.Rehearsal{Request: true})
+	return cmp.Or(session.Status.Off.Require(protocol.AgentDevices), member.CheckProfile(request.Profile),
+		session.Roster().CheckOnboarding(&roster.Request{Kind: roster.Join, Onboarded: request.Onboarding != ""}), err)
 }

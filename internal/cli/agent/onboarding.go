@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/roster"
 	"github.com/airdress/airdress/internal/tools"
@@ -52,8 +53,8 @@ func onboardingCommands() []*cli.Command {
 	return []*cli.Command{
 		shell.Command("profile", "show the join profile with which this phone approved an agent", []string{"DEVICE"}, nil, onPhone(approvedProfile)),
 		shell.Group("onboarding", "make agents show a string of yours when they ask to join",
-			shell.Command("new", "require a new onboarding string, which replaces any earlier one", nil, nil, onPhone(requireOnboarding)),
-			shell.Command("off", "require none", nil, nil, onPhone(waiveOnboarding)),
+			common.Writing("new", "require a new onboarding string, which replaces any earlier one", nil, nil, onPhone(requireOnboarding)),
+			common.Writing("off", "require none", nil, nil, onPhone(waiveOnboarding)),
 			shell.Command("status", "say whether one is required", nil, nil, onPhone(onboardingStatus)),
 		),
 	}

@@ -21,7 +21,7 @@ func phoneCommands() *cli.Command {
 		linkCommand(), webCommand(),
 		shell.Command("requests", "list the requests that wait for an answer", nil, nil, onPhone(requests)),
 		approveCommand(),
-		shell.Command("decline", "refuse a request", []string{"CODE..."}, nil, onPhone(answer("declined", (*phone.Phone).Decline))),
+		common.Writing("decline", "refuse a request", []string{"CODE..."}, nil, onPhone(answer("declined", (*phone.Phone).Decline))),
 		shell.Command("devices", "list the devices and their standing", nil, nil, onPhone(devices)),
 		standingCommand("suspend", "cut a device off until it is resumed", "is suspended. It can neither write nor read anything new.", (*phone.Phone).Suspend),
 		standingCommand("resume", "end a suspension", "is back.", (*phone.Phone).Resume),

@@ -6,13 +6,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 )
 
 func phoneAIRCCommands() *cli.Command {
 	return shell.Group("airc", "see which outside agents yours talk to over AIRC",
 		shell.Command("ls", "show each agent's AIRC handle and guests", nil, nil, onPhone(listAIRC)),
-		shell.Command("block", "turn a guest's messages to an agent away", []string{"DEVICE", "HANDLE"}, nil,
+		common.Writing("block", "turn a guest's messages to an agent away", []string{"DEVICE", "HANDLE"}, nil,
 			onPhone(func(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 				peer, err := p.BlockAIRC(ctx, r.Arg(0), r.Arg(1))
 				if err != nil {
@@ -20,7 +21,7 @@ func phoneAIRCCommands() *cli.Command {
 				}
 				return r.Print(map[string]any{"handle": peer}, "%s is blocked.", peer)
 			})),
-		shell.Command("release", "take an agent's AIRC handle away", []string{"DEVICE"}, nil,
+		common.Writing("release", "take an agent's AIRC handle away", []string{"DEVICE"}, nil,
 			onPhone(func(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 				agent, err := p.ReleaseAIRC(ctx, r.Arg(0))
 				if err != nil {

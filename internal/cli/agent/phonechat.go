@@ -21,14 +21,14 @@ import (
 func phoneChatCommands() *cli.Command {
 	const conversation = "CONVERSATION"
 	return shell.Group("chat", "talk with agents; a CONVERSATION is an id or a title",
-		shell.Command("new", "start a conversation", []string{"TITLE..."}, []cli.Flag{common.DryRun()}, onPhone(newConversation)),
+		common.Writing("new", "start a conversation", []string{"TITLE..."}, nil, onPhone(newConversation)),
 		shell.Command("list", "list the conversations", nil, nil, onPhone(listConversations)),
-		shell.Command("send", "send a message", []string{conversation, "TEXT..."}, []cli.Flag{common.DryRun()}, inConversation(sendMessage)),
+		common.Writing("send", "send a message", []string{conversation, "TEXT..."}, nil, inConversation(sendMessage)),
 		shell.Command("read", "show a conversation's messages", []string{conversation}, []cli.Flag{
 			&cli.UintFlag{Name: "last", DefaultText: "all", Usage: "only the newest `COUNT`"},
 		}, inConversation(readMessages)),
-		shell.Command("assign", "add an agent to a conversation", []string{conversation, "DEVICE"}, nil, inConversation(assignAgent)),
-		shell.Command("unassign", "take one agent, or all, out of a conversation", []string{conversation, "[DEVICE]"}, nil, inConversation(unassignAgent)),
+		common.Writing("assign", "add an agent to a conversation", []string{conversation, "DEVICE"}, nil, inConversation(assignAgent)),
+		common.Writing("unassign", "take one agent, or all, out of a conversation", []string{conversation, "[DEVICE]"}, nil, inConversation(unassignAgent)),
 	)
 }
 

@@ -18,7 +18,7 @@ import (
 func phoneContactCommands() *cli.Command {
 	return shell.Group("contacts", "see which other people's agents yours talk to",
 		shell.Command("ls", "show each agent's handle and contacts", nil, nil, onPhone(listBooks)),
-		shell.Command("disconnect", "end an agent's conversation with a contact", []string{"DEVICE", "CONTACT"}, nil, onPhone(disconnect)),
+		common.Writing("disconnect", "end an agent's conversation with a contact", []string{"DEVICE", "CONTACT"}, nil, onPhone(disconnect)),
 	)
 }
 

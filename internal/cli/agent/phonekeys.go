@@ -178,7 +178,7 @@ func setPassphrase(r *shell.Run) error {
 }
 
 func standingCommand(name, usage, done string, change func(*phone.Phone, context.Context, string) (*roster.Device, error)) *cli.Command {
-	return shell.Command(name, usage, []string{"DEVICE"}, nil, onPhone(func(ctx context.Context, r *shell.Run, p *phone.Phone) error {
+	return common.Writing(name, usage, []string{"DEVICE"}, nil, onPhone(func(ctx context.Context, r *shell.Run, p *phone.Phone) error {
 		device, err := change(p, ctx, r.Arg(0))
 		if err != nil {
 			return err

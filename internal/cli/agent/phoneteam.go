@@ -29,7 +29,7 @@ func phoneTeamCommands() []*cli.Command {
 			return page, err
 		},
 		Take: func(r *shell.Run, kind team.Kind, q team.Request) (outcome team.Outcome, err error) {
-			err = withPhone(func(ctx context.Context, _ *shell.Run, p *phone.Phone) (err error) {
+			err = onPhone(func(ctx context.Context, _ *shell.Run, p *phone.Phone) (err error) {
 				outcome, err = p.Take(ctx, kind, q)
 				return err
 			})(r)
@@ -48,7 +48,7 @@ func phoneTeamCommands() []*cli.Command {
 			return err
 		}, common.LiveFlag()),
 	}})
-	return append(groups, shell.Command("purge", "delete a revoked device's cards and steps from the team's board", []string{"DEVICE"}, desk.WriteFlags(), onPhone(purge)))
+	return append(groups, common.Writing("purge", "delete a revoked device's cards and steps from the team's board", []string{"DEVICE"}, nil, onPhone(purge)))
 }
 
 func purge(ctx context.Context, r *shell.Run, p *phone.Phone) error {

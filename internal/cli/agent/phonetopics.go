@@ -9,6 +9,7 @@ import (
 
 	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/device/phone"
+	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/protocol"
@@ -18,18 +19,18 @@ func phoneTopicCommands() *cli.Command {
 	args := []string{"TOPIC", "[DEVICE...]"}
 	return shell.Group("topic", "decide who follows a topic, and who can read it",
 		shell.Command("list", "list the topics with their subscriptions and restrictions", nil, nil, onPhone(listTopics)),
-		shell.Command("subscribe", "have every session follow a topic by default, or those of some agents permanently", args, []cli.Flag{
+		common.Writing("subscribe", "have every session follow a topic by default, or those of some agents permanently", args, []cli.Flag{
 			&cli.BoolFlag{Name: "mandatory", DisableDefaultText: true, Usage: "let no session leave it"},
 		}, onTopic(subscribe)),
-		shell.Command("unsubscribe", "end some agents' permanent subscriptions to a topic, or all that you have given for it", args, nil,
+		common.Writing("unsubscribe", "end some agents' permanent subscriptions to a topic, or all that you have given for it", args, nil,
 			onTopic(func(ctx context.Context, r *shell.Run, p *phone.Phone) (phone.Topic, error) {
 				return p.Unsubscribe(ctx, r.Arg(0), agentsNamed(r, p))
 			})),
-		shell.Command("restrict", "encrypt a topic for just these agents and your phones, in place of any earlier list", args, nil,
+		common.Writing("restrict", "encrypt a topic for just these agents and your phones, in place of any earlier list", args, nil,
 			onTopic(func(ctx context.Context, r *shell.Run, p *phone.Phone) (phone.Topic, error) {
 				return p.Restrict(ctx, r.Arg(0), agentsNamed(r, p))
 			})),
-		shell.Command("unrestrict", "let every agent use a topic, and read all that it retains", args[:1], nil, unrestrict),
+		common.Writing("unrestrict", "let every agent use a topic, and read all that it retains", args[:1], nil, unrestrict),
 	)
 }
 
@@ -66,7 +67,7 @@ func subscribe(ctx context.Context, r *shell.Run, p *phone.Phone) (phone.Topic, 
 }
 
 func unrestrict(r *shell.Run) error {
-	if err := r.Confirm("Every agent will be able to read all that the topic retains. Go on?", r.Bool("yes")); err != nil {
+	if err := r.Confirm("Every agent will be able to read all that the topic retains. Go on?", r.Bool("yes") || r.Bool(common.FlagDryRun)); err != nil {
 		return err
 	}
 	return onTopic(func(ctx context.Context, r *shell.Run, p *phone.Phone) (phone.Topic, error) {
@@ -95,7 +96,7 @@ func printTopics(r *shell.Run, result any, topics ...phone.Topic) error {
 }
 
 func secretCheckCommand() *cli.Command {
-	return shell.Command("secret-check", "show or switch whether devices refuse writes that hold a secret", []string{"[on|off]"}, nil, onPhone(secretCheck))
+	return common.Writing("secret-check", "show or switch whether devices refuse writes that hold a secret", []string{"[on|off]"}, nil, onPhone(secretCheck))
 }
 
 func secretCheck(ctx context.Context, r *shell.Run, p *phone.Phone) error {

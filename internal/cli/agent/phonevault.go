@@ -11,7 +11,6 @@ import (
 	"github.com/airdress/airdress/device/phone"
 	"github.com/airdress/airdress/internal/cli/common"
 	"github.com/airdress/airdress/internal/cli/shell"
-	"github.com/airdress/airdress/internal/dryrun"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/profile"
 	"github.com/airdress/airdress/internal/protocol"
@@ -136,7 +135,7 @@ func (v *phoneVault) try(r *shell.Run, work func(context.Context, *phone.Phone) 
 	})
 	if err == nil {
 		defer t.Close()
-		within(func(ctx context.Context) error { return work(ctx, t.Phone) })
+		within(func(ctx context.Context) error { return work(common.Context(ctx, r), t.Phone) })
 	}
 	return late, err
 }
@@ -145,26 +144,11 @@ type phoneCommand func(context.Context, *shell.Run, *phone.Phone) error
 
 func onPhone(run phoneCommand) func(*shell.Run) error {
 	return func(r *shell.Run) error {
-		if err := withPhone(run)(r); !errors.Is(err, dryrun.ErrPassed) {
-			return err
-		}
-		return common.PrintPassed(r)
-	}
-}
-
-// withPhone makes a dry run of any command that has the flag common.DryRun, and is given it.
-func withPhone(run phoneCommand) func(*shell.Run) error {
-	return func(r *shell.Run) error {
 		v, err := findPhone(r, r.Airdress)
 		if err != nil {
 			return err
 		}
-		return v.use(r, func(ctx context.Context, p *phone.Phone) error {
-			if r.Bool(common.FlagDryRun) {
-				ctx = dryrun.Begin(ctx)
-			}
-			return run(ctx, r, p)
-		})
+		return v.use(r, func(ctx context.Context, p *phone.Phone) error { return run(ctx, r, p) })
 	}
 }
 

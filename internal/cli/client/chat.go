@@ -17,9 +17,9 @@ import (
 func chatCommands() *cli.Command {
 	return shell.Group("chat", "decide which agent holds a conversation",
 		shell.Command("agents", "list the agent devices and their standing", nil, nil, signedIn(agents)),
-		shell.Command("assign", "ask a phone to add an agent to a conversation", []string{"CONVERSATION", "DEVICE"}, nil, signedIn(assign)),
+		common.Writing("assign", "ask a phone to add an agent to a conversation", []string{"CONVERSATION", "DEVICE"}, nil, signedIn(assign)),
 		shell.Command("assignments", "list who holds a conversation", []string{"CONVERSATION"}, nil, signedIn(assignments)),
-		shell.Command("unassign", "take one agent, or all, out of a conversation", []string{"CONVERSATION", "[DEVICE]"}, nil, signedIn(unassign)),
+		common.Writing("unassign", "take one agent, or all, out of a conversation", []string{"CONVERSATION", "[DEVICE]"}, nil, signedIn(unassign)),
 	)
 }
 
@@ -79,7 +79,7 @@ func assign(ctx context.Context, r *shell.Run, s signIn) error {
 		a = earlier[i]
 	} else {
 		request := roster.NewAssignment(of.Conversation, of.Device, s.Status.Now)
-		if _, err := link.Call(ctx, s.Conn, protocol.OpAsk, request); err != nil {
+		if _, err := link.Enact(common.Context(ctx, r), s.Conn, protocol.OpAsk, request); err != nil {
 			return err
 		}
 		a = assignment{
@@ -115,7 +115,7 @@ func unassign(ctx context.Context, r *shell.Run, s signIn) error {
 	if err != nil {
 		return err
 	}
-	ended, err := link.Call(ctx, s.Conn, protocol.OpUnassign, of)
+	ended, err := link.Enact(common.Context(ctx, r), s.Conn, protocol.OpUnassign, of)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,9 @@ import (
 // Print writes a command's result: with -o json as one object on one line,
 // otherwise as the formatted text and a newline. A nil result is {}.
 func (r *Run) Print(result any, format string, args ...any) error {
-	if !r.JSON {
+	if r.Muted {
+		return nil
+	} else if !r.JSON {
 		return write(os.Stdout, Plain(fmt.Sprintf(format, args...))+"\n")
 	}
 	if result == nil {

@@ -20,6 +20,8 @@ type Run struct {
 	OperatorURL string
 	Timeout     time.Duration
 	JSON        bool
+	// Muted drops what is printed on standard output.
+	Muted bool
 	// Log writes to standard error, as JSON with -o json: warnings and above, or everything with -v.
 	Log *slog.Logger
 
