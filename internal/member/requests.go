@@ -41,6 +41,9 @@ func (m *Member) Requests(ctx context.Context, of protocol.Selection) (requests 
 
 // Request returns the request whose content hashes to the code.
 func (m *Member) Request(ctx context.Context, code protocol.Code) (Request, error) {
+	if code == (protocol.Code{}) { // which would select them all
+		return Request{}, fault.New(fault.NotFound, "no request has the code %s", code).WithHint("`airdress-agent phone requests` lists them")
+	}
 	found, err := m.Requests(ctx, protocol.Selection{Code: code})
 	if err != nil {
 		return Request{}, err
