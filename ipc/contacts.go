@@ -22,6 +22,7 @@ const (
 	ContactsRemove  Method[NameContact, Contact]        = "contacts_remove"
 	ContactsInvite  Method[MakeInvite, Invite]          = "contacts_invite"
 	ContactsNetwork Method[SetNetwork, contact.Network] = "contacts_network"
+	ContactsTail    Method[Tail, Paging]                = "contacts_tail"
 )
 
 // Contacts is a page of a device's contacts, with its own card.
@@ -80,6 +81,12 @@ type SetProfile struct {
 type ClaimNick struct {
 	Once
 	Nick string `json:"nick,omitempty"`
+}
+
+// Tail asks for the cursor from which ChatRead returns the newest Count messages of a conversation with a contact.
+type Tail struct {
+	ConversationID string `json:"conversation_id"`
+	Count          uint64 `json:"count"`
 }
 
 // MakeInvite asks for a one-time link.

@@ -3,8 +3,10 @@ package host
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"strings"
 
+	"github.com/airdress/airdress/chat/transcript"
 	"github.com/airdress/airdress/contact"
 	"github.com/airdress/airdress/internal/fault"
 	"github.com/airdress/airdress/internal/paging"
@@ -41,6 +43,11 @@ func contactMethods() methodTable {
 			return ipc.Invite{Link: link, ExpiresAt: expires.UTC()}, err
 		}),
 		onHost(ipc.ContactsNetwork, (*Host).setNetwork),
+		onHost(ipc.ContactsTail, func(h *Host, _ context.Context, p ipc.Tail) (ipc.Paging, error) {
+			id, err := transcript.ParseID(p.ConversationID)
+			head := h.contacts.Heads()[id]
+			return ipc.Paging{Cursor: strconv.FormatUint(head-min(head, p.Count), 10)}, err
+		}),
 	)
 }
 

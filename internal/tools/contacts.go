@@ -71,6 +71,7 @@ func unlistedContactTools() []*Tool {
 		{Name: string(ipc.ContactsRemove), Writes: true, Params: who},
 		{Name: string(ipc.ContactsInvite), Asks: true, Params: []Param{{Name: "ttl_seconds", Type: Number}, {Name: "require_sas", Type: Boolean}}},
 		{Name: string(ipc.ContactsNetwork), Params: []Param{{Name: "allow", Type: String}, {Name: "dns", Type: String}, {Name: "ca", Type: String}}},
+		{Name: string(ipc.ContactsTail), Params: []Param{{Name: "conversation_id", Type: String}, {Name: "count", Type: Integer}}},
 	}
 }
 

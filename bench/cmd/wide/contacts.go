@@ -81,7 +81,7 @@ func (s *scene) converse(ctx context.Context, we, they person) error {
 	)); err != nil {
 		return err
 	}
-	for _, line := range []string{"ls", "whois C", "send C hello", "read C"} {
+	for _, line := range []string{"ls", "whois C", "send C hello", "read C --last 20", "read C"} {
 		s.command(ctx, we.device, map[string]string{"C": they.handle}, "airdress contacts "+line)
 	}
 	s.command(ctx, we.Owner, nil, "airdress-agent phone contacts ls")

@@ -42,7 +42,11 @@ func sendToContact(r *shell.Run) error {
 
 func readContact(r *shell.Run) error {
 	id, err := conversationWith(r)
-	all := transcript.Page{Messages: []transcript.Message{}, More: true}
+	var start ipc.Paging
+	if last := r.Uint("last"); last > 0 && err == nil {
+		start, err = call(r, ipc.ContactsTail, ipc.Tail{ConversationID: id, Count: uint64(last)})
+	}
+	all := transcript.Page{Messages: []transcript.Message{}, NextCursor: start.Cursor, More: true}
 	for err == nil && all.More {
 		var page ipc.Messages
 		page, err = call(r, ipc.ChatRead, ipc.ReadChat{ConversationID: id, Paging: ipc.Paging{Cursor: all.NextCursor, Limit: new(paging.MaxLimit)}})
