@@ -138,15 +138,17 @@ func Get[T any](v *Vault, key []byte) (value T, found bool, err error) {
 }
 
 // Range calls each for the committed rows with from <= key < until, in order,
-// until it returns false. It passes the key without its table.
+// until it returns false. It passes the key without its table. The larger the rows, the fewer it fetches at once.
 func Range[T any](v *Vault, from, until []byte, each func(id []byte, value T) bool) error {
-	const mostAtOnce = 64
-	for limit := 2; ; limit = min(2*limit, mostAtOnce) {
+	const mostRows, mostBytes = 64, 1 << 20
+	for limit := 2; ; {
 		rows, err := v.store.Scan(from, until, limit)
 		if err != nil {
 			return err
 		}
+		largest := 1
 		for _, row := range rows {
+			largest = max(largest, len(row.Value))
 			value, err := open[T](v, row)
 			if err != nil || !each(row.Key[1:], value) {
 				return err
@@ -155,7 +157,7 @@ func Range[T any](v *Vault, from, until []byte, each func(id []byte, value T) bo
 		if len(rows) < limit {
 			return nil
 		}
-		from = after(rows[limit-1].Key)
+		from, limit = after(rows[limit-1].Key), min(2*limit, mostRows, 1+mostBytes/largest)
 	}
 }
 

@@ -64,6 +64,39 @@ func TestATableBehavesAsAnOrderedMap(t *testing.T) {
 	})
 }
 
+// metered is a store that notes the most bytes that one scan has returned.
+type metered struct {
+	vault.Store
+	most int
+}
+
+func (m *metered) Scan(from, until []byte, limit int) ([]vault.Row, error) {
+	rows, err := m.Store.Scan(from, until, limit)
+	size := 0
+	for _, row := range rows {
+		size += len(row.Value)
+	}
+	m.most = max(m.most, size)
+	return rows, err
+}
+
+func TestLargeRowsAreFetchedAFewAtATime(t *testing.T) {
+	t.Parallel()
+	_, file, key := open(t)
+	store := &metered{Store: file}
+	v := Must(vault.Open(store, key, airdress))(t)
+	const rows = 24
+	b := v.Batch()
+	for i := range uint64(rows) {
+		b.Put(vault.Records.KeyAt(nil, i), make([]byte, protocol.FrameTarget))
+	}
+	Check(t, b.Commit())
+	seen := 0
+	Check(t, vault.Each(v, vault.Records, func([]byte, []byte) { seen++ }))
+	Equal(t, seen, rows)
+	Equal(t, store.most < 5*protocol.FrameTarget, true)
+}
+
 func TestARowOpensOnlyInItsPlaceAndUnderItsKey(t *testing.T) {
 	t.Parallel()
 	v, file, key := open(t)
