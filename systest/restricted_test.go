@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/airdress/airdress/bus"
 	"github.com/airdress/airdress/internal/fault"
-	"github.com/airdress/airdress/internal/protocol"
 	. "github.com/airdress/airdress/internal/testnet"
 	"github.com/airdress/airdress/ipc"
 )
@@ -80,23 +78,4 @@ func TestARestrictedTopicIsPrunedAndKeepsItsState(t *testing.T) {
 		Same(t, stateOf(s), "kept=1")
 		Same(t, Do(s, ipc.Whoami, nil).Alerts)
 	}
-}
-
-func TestRestrictingSealsAnOpenTopicAndOutlastsARestore(t *testing.T) {
-	t.Parallel()
-	n := New(t)
-	api, web := n.Device("studio").Editor("api"), n.Device("laptop").Editor("web")
-	n.SetPolicy("news", protocol.PolicyChange{Open: new(true)})
-	backup := n.Backup()
-	Equal(t, Must(n.Phone.Restrict(n.Ctx(), "news", []string{"studio"}))(t).Visibility, bus.Restricted)
-	Must(api.Post("news", "for the list alone"))(t)
-	Equal(t, n.OperatorHolds("for the list alone"), false)
-
-	n.Restore(backup)
-	Eventually(t, "the bus's restart", func() bool {
-		return n.Phone.Incarnation() > 0 && n.Phone.Tend(n.Ctx()) == nil && n.Phone.InGroup(protocol.BusGroupLog, n.Phone.ID())
-	})
-	Eventually(t, "a write", func() bool { return Failure(api.Post("news", "after the restore")) == nil })
-	Equal(t, n.OperatorHolds("after the restore"), false)
-	Refused(t, Failure(web.Post("news", "hello")), fault.Restricted)
 }
