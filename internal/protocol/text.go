@@ -92,3 +92,12 @@ func PrintableJSON(encoded []byte) string {
 	}
 	return plain.String()
 }
+
+// BearerToken returns the token in the value of an Authorization header, if its scheme is Bearer.
+func BearerToken(authorization string) (token string, ok bool) {
+	scheme, token, _ := strings.Cut(strings.TrimSpace(authorization), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return "", false
+	}
+	return strings.TrimSpace(token), true
+}

@@ -112,8 +112,8 @@ func (c *call) run(serve func(*call) (reply, error)) (out reply, err error) {
 		return out, err
 	}
 	c.pause = leave
-	if scheme, token, _ := strings.Cut(strings.TrimSpace(c.Header.Get("Authorization")), " "); strings.EqualFold(scheme, "Bearer") {
-		c.token = strings.TrimSpace(token)
+	if token, ok := protocol.BearerToken(c.Header.Get("Authorization")); ok {
+		c.token = token
 		if c.me, err = c.Store.RegistrantWith(tokenHash(c.token)); err != nil {
 			return out, err
 		}

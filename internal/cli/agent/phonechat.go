@@ -24,9 +24,7 @@ func phoneChatCommands() *cli.Command {
 		common.Writing("new", "start a conversation", []string{"TITLE..."}, nil, onPhone(newConversation)),
 		shell.Command("list", "list the conversations", nil, nil, onPhone(listConversations)),
 		common.Writing("send", "send a message", []string{conversation, "TEXT..."}, nil, inConversation(sendMessage)),
-		shell.Command("read", "show a conversation's messages", []string{conversation}, []cli.Flag{
-			&cli.UintFlag{Name: "last", DefaultText: "all", Usage: "only the newest `COUNT`"},
-		}, inConversation(readMessages)),
+		shell.Command("read", "show a conversation's messages", []string{conversation}, []cli.Flag{common.Last()}, inConversation(readMessages)),
 		common.Writing("assign", "add an agent to a conversation", []string{conversation, "DEVICE"}, nil, inConversation(assignAgent)),
 		common.Writing("unassign", "take one agent, or all, out of a conversation", []string{conversation, "[DEVICE]"}, nil, inConversation(unassignAgent)),
 	)

@@ -53,7 +53,7 @@ func signedIn(run func(context.Context, *shell.Run, signIn) error) func(*shell.R
 			return err
 		}
 		defer session.Close()
-		return run(ctx, r, signIn{session, p, folder})
+		return run(common.Context(ctx, r), r, signIn{session, p, folder})
 	}
 }
 

@@ -79,7 +79,7 @@ func assign(ctx context.Context, r *shell.Run, s signIn) error {
 		a = earlier[i]
 	} else {
 		request := roster.NewAssignment(of.Conversation, of.Device, s.Status.Now)
-		if _, err := link.Enact(common.Context(ctx, r), s.Conn, protocol.OpAsk, request); err != nil {
+		if _, err := link.Enact(ctx, s.Conn, protocol.OpAsk, request); err != nil {
 			return err
 		}
 		a = assignment{
@@ -115,7 +115,7 @@ func unassign(ctx context.Context, r *shell.Run, s signIn) error {
 	if err != nil {
 		return err
 	}
-	ended, err := link.Enact(common.Context(ctx, r), s.Conn, protocol.OpUnassign, of)
+	ended, err := link.Enact(ctx, s.Conn, protocol.OpUnassign, of)
 	if err != nil {
 		return err
 	}

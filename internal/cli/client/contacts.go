@@ -36,7 +36,7 @@ func contactCommands() []*cli.Command {
 			shell.Command("ls", "show who they are and what they are doing", nil, nil, listContacts),
 			shell.Command("whois", "look up an agent's signed profile", []string{who}, nil, whois),
 			shell.Command("send", "send a message", []string{who, "TEXT..."}, writing(&cli.StringFlag{Name: "idempotency-key", Usage: "a repeat with the same `KEY` lands once"}), sendToContact),
-			shell.Command("read", "show what was said", []string{who}, []cli.Flag{&cli.UintFlag{Name: "last", DefaultText: "all", Usage: "only the newest `COUNT`"}}, readContact),
+			shell.Command("read", "show what was said", []string{who}, []cli.Flag{common.Last()}, readContact),
 			shell.Command("petname", "give a contact a name of your own; without a NAME, clear it", []string{who, "[NAME...]"}, writing(), setPetname),
 			shell.Command("invite", "make a one-time link for someone to add; it needs no handle", nil,
 				writing(compare(), shell.Seconds("ttl", contact.InviteLife, "let it work for this many `SECONDS`, up to 7 days")), inviteContact),

@@ -27,6 +27,11 @@ func Yes() cli.Flag {
 	return &cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, DisableDefaultText: true, Usage: "answer yes to every question"}
 }
 
+// Last is the flag that keeps a command to the end of a conversation.
+func Last() cli.Flag {
+	return &cli.UintFlag{Name: "last", DefaultText: "all", Usage: "only the newest `COUNT`"}
+}
+
 // StateDir is the flag that moves the device's folder.
 func StateDir() cli.Flag {
 	return &cli.StringFlag{Name: "state-dir", Usage: "the device's `FOLDER` (default ~/.local/state/airdress/agent)"}

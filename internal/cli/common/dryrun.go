@@ -2,6 +2,7 @@ package common
 
 import (
 	"context"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/airdress/airdress/internal/cli/shell"

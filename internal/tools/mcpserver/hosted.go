@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/airdress/airdress/internal/fault"
+	"github.com/airdress/airdress/internal/protocol"
 	"github.com/airdress/airdress/internal/tools"
 	"github.com/airdress/airdress/ipc"
 	"github.com/airdress/airdress/operator"
@@ -48,10 +48,7 @@ func ForAssistants(o *operator.Operator, version string) http.Handler {
 }
 
 func bearer(header http.Header) string {
-	scheme, token, _ := strings.Cut(header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
+	token, _ := protocol.BearerToken(header.Get("Authorization"))
 	return token
 }
 
