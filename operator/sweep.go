@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"errors"
 	"time"
 
 	"github.com/airdress/airdress/internal/protocol"
@@ -20,9 +21,12 @@ func (o *Operator) sweep() {
 			more, err = o.store.Shrink()
 		}
 		pause := time.Hour
-		if err != nil {
+		switch {
+		case errors.Is(err, store.ErrInUse):
+			pause = time.Second
+		case err != nil:
 			o.log.Error("sweeping the database failed", "error", err)
-		} else if more {
+		case more:
 			pause = time.Millisecond
 		}
 		select {

@@ -2,9 +2,11 @@ package systest
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/airdress/airdress/internal/sqlitefile"
 	. "github.com/airdress/airdress/internal/testnet"
 )
 
@@ -34,7 +36,18 @@ func TestRetentionGivesSpaceBackToTheDisk(t *testing.T) {
 		Equal(t, folderSize(t, dir) > posts*each, true)
 	}
 
+	// A reader, such as a backup, only delays it.
+	db := Must(sqlitefile.Open(filepath.Join(n.DataDir, "operator.db")))(t)
+	defer db.Close()
+	reading := Must(db.BeginTx(n.Ctx(), nil))(t)
+	Check(t, reading.QueryRow(`SELECT count(*) FROM runs`).Scan(new(int)))
 	awaitPruning(n, "work", 73)
+	Eventually(t, "the free pages to go", func() bool {
+		var size int
+		Check(t, db.QueryRow(`SELECT page_count * page_size FROM pragma_page_count, pragma_page_size`).Scan(&size))
+		return size < empty
+	})
+	Check(t, reading.Rollback())
 	for _, dir := range folders {
 		Eventually(t, dir+" to shrink", func() bool { return folderSize(t, dir) < empty })
 	}

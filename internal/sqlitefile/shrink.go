@@ -24,25 +24,35 @@ func shrinkable(db *sql.DB) error {
 	return err
 }
 
-// Shrink cuts a bounded number of free pages off a file, and reports whether more should go.
-// The connection must be outside a transaction.
-func Shrink(conn *sql.Conn) (more bool, err error) {
+// Shrink drops a bounded number of a database's free pages, if it has many, and reports whether any went.
+// The file keeps its size until Cut. The connection must be outside a transaction.
+func Shrink(conn *sql.Conn) (shrunk bool, err error) {
 	before, worthIt, err := freePages(conn)
 	if !worthIt {
 		return false, err
 	}
-	ctx := context.Background()
-	if _, err := conn.ExecContext(ctx, fmt.Sprintf("PRAGMA incremental_vacuum(%d)", shrinkStep)); err != nil {
+	if _, err := conn.ExecContext(context.Background(), fmt.Sprintf("PRAGMA incremental_vacuum(%d)", shrinkStep)); err != nil {
 		return false, err
 	}
-	after, worthIt, err := freePages(conn)
-	if err != nil || worthIt && after < before {
-		return err == nil, err
+	after, _, err := freePages(conn)
+	return err == nil && after < before, err
+}
+
+// ErrInUse means that another connection kept Cut from finishing.
+var ErrInUse = errors.New("the database is being read")
+
+// Cut empties the write-ahead log, and cuts the file to the database's size. It waits for no reader.
+func Cut(conn *sql.Conn) error {
+	ctx := context.Background()
+	if _, err := conn.ExecContext(ctx, "PRAGMA busy_timeout(0)"); err != nil {
+		return err
 	}
-	// The file is cut at a checkpoint. This one waits for no reader; if there is one, a later checkpoint does it.
-	_, err = conn.ExecContext(ctx, "PRAGMA busy_timeout(0); PRAGMA wal_checkpoint(TRUNCATE)")
-	_, restoring := conn.ExecContext(ctx, "PRAGMA "+busyTimeout)
-	return false, errors.Join(err, restoring)
+	var busy bool
+	err := conn.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, new(int), new(int))
+	if _, restoring := conn.ExecContext(ctx, "PRAGMA "+busyTimeout); err != nil || restoring != nil || !busy {
+		return errors.Join(err, restoring)
+	}
+	return ErrInUse
 }
 
 func freePages(conn *sql.Conn) (free int, worthIt bool, err error) {

@@ -13,8 +13,11 @@ func (s *Store) Size() (int64, error) {
 	return query.Value[int64](s.sql, `SELECT pg_database_size(current_database())`)
 }
 
-// Shrink gives a bounded amount of a file's free space back to the disk, and reports
-// whether more is left. PostgreSQL sees to its own.
+// ErrInUse means that Shrink must be called again once a reader is done.
+var ErrInUse = sqlitefile.ErrInUse
+
+// Shrink takes one bounded step in giving a file's free space back to the disk, and reports
+// whether another is due. PostgreSQL sees to its own.
 func (s *Store) Shrink() (more bool, err error) {
 	f, isFile := s.database.(*file)
 	if !isFile {
@@ -22,5 +25,10 @@ func (s *Store) Shrink() (more bool, err error) {
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	return sqlitefile.Shrink(f.conn)
+	more, err = sqlitefile.Shrink(f.conn)
+	if f.uncut = f.uncut || more; f.uncut && !more && err == nil {
+		err = sqlitefile.Cut(f.conn)
+		f.uncut = err != nil
+	}
+	return more, err
 }

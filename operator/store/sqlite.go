@@ -24,6 +24,8 @@ type file struct {
 	db     *sql.DB
 	conn   *sql.Conn
 	writer *sqlitefile.Statements
+	// uncut is set while the file is larger than the database that has shrunk in it. Store.writing guards it.
+	uncut bool
 }
 
 // Exists reports whether dir holds an operator's database.
